@@ -1,0 +1,6 @@
+"""`python cli.py …` is `frothexpert …`."""
+
+from frothexpert.ui.cli import main
+
+if __name__ == "__main__":
+    main()
