@@ -1,0 +1,20 @@
+"""The one reader and the one writer of tables: CSV and its relatives, and workbooks."""
+
+from frothexpert.tables.following import Follower
+from frothexpert.tables.numbers import Numbers
+from frothexpert.tables.reader import TableFile, read_table
+from frothexpert.tables.table import Table
+from frothexpert.tables.times import TIME_NAMES, Clock, time_columns
+from frothexpert.tables.writer import write_csv
+
+__all__ = [
+    "TIME_NAMES",
+    "Clock",
+    "Follower",
+    "Numbers",
+    "Table",
+    "TableFile",
+    "read_table",
+    "time_columns",
+    "write_csv",
+]

@@ -1,0 +1,104 @@
+"""Rows from a spreadsheet workbook, as the text that a CSV of it would hold."""
+
+import re
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import chain, islice
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from frothexpert import limits
+from frothexpert.errors import InputError, Place
+from frothexpert.tables.layout import Rows, expected_names
+from frothexpert.tables.numbers import decimal_mark
+
+_DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+
+
+class Sheet:
+    """The visible sheet with the most expected names or, failing that, the most cells."""
+
+    def __init__(self, path: Path, expected: Collection[str]) -> None:
+        try:
+            _check_size(path)
+            with path.open("rb") as file:
+                book = CalamineWorkbook.from_filelike(file)
+            sheets = (
+                book.get_sheet_by_name(sheet.name)
+                for sheet in book.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+                and sheet.visible == SheetVisibleEnum.Visible
+            )
+            best = max(
+                (sheet for sheet in sheets if sheet.height),
+                key=lambda sheet: (_names_in(sheet, expected), sheet.height * sheet.width),
+                default=None,
+            )
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"the workbook cannot be read ({error})",
+                place=Place(str(path)),
+                cure="Open it in a spreadsheet, and save it as xlsx with no password.",
+            ) from None
+        self.height = best.total_height + 1 if best else 0
+        self._sheet = best
+        # Numbers that were pasted in as text show the mark, and true numbers are given the same.
+        top = chain.from_iterable(islice(best.iter_rows(), 200)) if best else ()
+        self.decimal_mark = decimal_mark(cell for cell in top if isinstance(cell, str))
+
+    def batches(self, cells: int) -> Iterator[tuple[Rows, Sequence[int]]]:
+        if self._sheet is None:
+            return
+        source, line, size = self._sheet.iter_rows(), 1, 200
+        mark = self.decimal_mark or "."
+        while rows := [[_text(cell, mark) for cell in row] for row in islice(source, size)]:
+            yield rows, range(line, line + len(rows))
+            line += len(rows)
+            size = max(cells // self._sheet.width, 1)
+
+
+def _text(cell: object, mark: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", mark)
+    if isinstance(cell, datetime) and cell.microsecond:
+        # A time is stored as a fraction of a day, so 14:00 may come back as 13:59:59.999.
+        rounded = (cell + timedelta(milliseconds=2)).replace(microsecond=0)
+        return str(rounded if abs(rounded - cell) <= timedelta(milliseconds=2) else cell)
+    return str(cell)
+
+
+def _names_in(sheet: CalamineSheet, expected: Collection[str]) -> int:
+    top = islice(sheet.iter_rows(), 60)
+    return max((expected_names(list(map(str, row)), expected) for row in top), default=0)
+
+
+def _check_size(path: Path) -> None:
+    """A sheet is held whole, empty cells and all, so its size is checked before it is opened."""
+    unpacked, cells = path.stat().st_size, 0
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(part.file_size for part in archive.infolist())
+            for part in archive.infolist():
+                if part.filename.startswith("xl/worksheets/"):
+                    with archive.open(part) as sheet:
+                        corner = _DIMENSION.search(sheet.read(4096))
+                    if corner:
+                        letters = enumerate(reversed(corner[1]))
+                        width = sum((letter - 64) * 26**place for place, letter in letters)
+                        cells = max(cells, width * int(corner[2]))
+    if unpacked > limits.WORKBOOK_BYTES or cells > limits.WORKBOOK_CELLS:
+        raise InputError(
+            f"the workbook is over the limit of {limits.WORKBOOK_CELLS:,} cells in a sheet, "
+            f"or {limits.WORKBOOK_BYTES // 10**6:,} MB unpacked",
+            place=Place(str(path)),
+            cure="Save the sheet as CSV, which may be of any length.",
+            code="too-large",
+        )
