@@ -1,0 +1,62 @@
+"""Three-layer networks, side by side: the forward pass and back-propagation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frothexpert.network.settings import Loss, Units
+
+
+class Weights(NamedTuple):
+    """The weights of every member, or anything else of their shape, such as their gradient."""
+
+    hidden: np.ndarray  # (members, inputs, hidden)
+    hidden_bias: np.ndarray  # (members, 1, hidden)
+    output: np.ndarray  # (members, hidden, types)
+    output_bias: np.ndarray  # (members, 1, types)
+
+
+def sigmoid(sums: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * sums)  # the logistic function, in a form that cannot overflow
+
+
+def forward(weights: Weights, inputs: np.ndarray, units: Units) -> tuple[np.ndarray, np.ndarray]:
+    """Hidden activations `(members, rows, hidden)`, and output sums `(members, rows, types)`."""
+    sums = inputs @ weights.hidden
+    sums += weights.hidden_bias
+    hidden = sigmoid(sums) if units == "sigmoid" else np.maximum(sums, 0, out=sums)
+    return hidden, hidden @ weights.output + weights.output_bias
+
+
+def outputs(sums: np.ndarray, loss: Loss) -> np.ndarray:
+    """Beliefs from output sums."""
+    if loss == "squared":
+        return sigmoid(sums)
+    powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def gradient(
+    weights: Weights,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    shares: np.ndarray,
+    *,
+    units: Units,
+    loss: Loss,
+) -> Weights:
+    """The gradient of each member's loss, in which a row counts for `shares[member, row]`.
+
+    A row's loss is −Σ T·log O, or ½·Σ (O − T)².
+    """
+    hidden, sums = forward(weights, inputs, units)
+    beliefs = outputs(sums, loss)
+    output_error = (beliefs - targets) * shares[..., None]
+    if loss == "squared":
+        output_error *= beliefs * (1 - beliefs)
+    hidden_error = output_error @ weights.output.mT
+    hidden_error *= hidden * (1 - hidden) if units == "sigmoid" else hidden > 0
+    ones = np.ones((1, len(inputs)), inputs.dtype)  # what a bias takes as its input
+    return Weights(
+        inputs.T @ hidden_error, ones @ hidden_error, hidden.mT @ output_error, ones @ output_error
+    )

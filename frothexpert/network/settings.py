@@ -1,0 +1,49 @@
+"""The choices that one trainer offers, among them the paper's."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Units = Literal["rectified", "sigmoid"]
+Loss = Literal["cross-entropy", "squared"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Pairs hold the hidden layer's figure, then the output layer's."""
+
+    members: int = 5  # networks whose outputs are pooled; each leaves out one block of examples
+    hidden: int = 24
+    units: Units = "rectified"
+    loss: Loss = "cross-entropy"  # on softmax outputs; "squared" is on sigmoid outputs
+    optimiser: Literal["adam", "momentum"] = "adam"
+    rates: tuple[float, float] = (0.03, 0.03)
+    momenta: tuple[float, float] = (0.9, 0.9)
+    decay: float = 0.05  # Adam's decoupled weight decay
+    batch: int = 64
+    presentations: int = 16_000
+    tolerance: float = 0.0  # stop once every output is this near its target on every example
+    components: int = 48  # of the inputs, as basis.py finds them; 0 trains on the nodes themselves
+    blends: float = 0.4  # the share of presentations that blend two examples
+    gaps: float = 0.4  # the share that leave features out
+    seed: int = 0
+
+
+METHODS = {
+    "default": Settings(),
+    "paper": Settings(
+        members=1,
+        hidden=11,
+        units="sigmoid",
+        loss="squared",
+        optimiser="momentum",
+        rates=(0.6, 0.7),
+        momenta=(0.4, 0.3),
+        decay=0.0,
+        batch=1,
+        presentations=100_000,
+        tolerance=0.05,
+        components=0,
+        blends=0.0,
+        gaps=0.0,
+    ),
+}

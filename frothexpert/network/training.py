@@ -1,0 +1,124 @@
+"""Training by back-propagation."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from frothexpert.network.basis import basis, information
+from frothexpert.network.blocks import blocks
+from frothexpert.network.experience import Experience
+from frothexpert.network.layers import Weights, forward, gradient, outputs
+from frothexpert.network.layout import Layout
+from frothexpert.network.network import Network
+from frothexpert.network.optimisers import Adam, Momentum
+from frothexpert.network.presentations import Presentations, draw
+from frothexpert.network.settings import Settings
+
+Progress = Callable[[float], None]  # takes the share that is done
+
+_ROUND = 250  # presentations between two looks at the tolerance
+
+
+def train(
+    layout: Layout,
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    settings: Settings,
+    progress: Progress | None = None,
+) -> Network:
+    """Learn `(rows, nodes)` inputs, in time order, whose `labels` index the layout's types."""
+    targets = np.eye(len(layout.types))[labels]
+    relevance = information(layout, inputs, targets)
+    block = blocks(labels, settings.members)
+    allowed = block != np.arange(settings.members)[:, None]
+    directions = (
+        basis(layout, inputs, relevance, settings.components)
+        if settings.components
+        else np.eye(len(layout.nodes))
+    )
+    examples = Presentations(inputs.astype(np.float32), targets.astype(np.float32), allowed)
+    learnt, presented = _descend(
+        layout, examples, directions.astype(np.float32), settings, progress
+    )
+
+    weights = Weights(directions @ learnt.hidden, *(part.astype(float) for part in learnt[1:]))
+    if not allowed.all():
+        weights = _calibrated(weights, inputs, labels, block, settings)
+    experience = Experience.of(layout, inputs, labels, relevance)
+    return Network(layout, weights, settings, experience, presented)
+
+
+def _descend(
+    layout: Layout,
+    examples: Presentations,
+    directions: np.ndarray,
+    settings: Settings,
+    progress: Progress | None,
+) -> tuple[Weights, int]:
+    """The weights on `inputs @ directions`, and how many presentations it took to learn them."""
+    rng = np.random.default_rng(settings.seed)
+    flat, weights = _first_weights(directions.shape[1], len(layout.types), settings, rng)
+    batch = settings.batch
+    size = batch * math.ceil(_ROUND / batch)
+    rounds = math.ceil(settings.presentations / size)
+    optimiser = _optimiser(weights, settings, steps=rounds * size // batch)
+    drawn = draw(layout, examples, settings, rng, size)
+    for done in range(1, rounds + 1):
+        inputs, targets, allowed = next(drawn)
+        inputs, shares = inputs @ directions, allowed / np.float32(batch)
+        for start in range(0, size, batch):
+            rows = slice(start, start + batch)
+            slope = gradient(
+                weights,
+                inputs[rows],
+                targets[rows],
+                shares[:, rows],
+                units=settings.units,
+                loss=settings.loss,
+            )
+            optimiser.step(flat, np.concatenate(slope, axis=None))
+        if progress:
+            progress(done / rounds)
+        if settings.tolerance:
+            _, sums = forward(weights, examples.inputs @ directions, settings.units)
+            if np.abs(outputs(sums, settings.loss) - examples.targets).max() <= settings.tolerance:
+                break
+    return weights, done * size
+
+
+def _first_weights(
+    inputs: int, types: int, settings: Settings, rng: np.random.Generator
+) -> tuple[np.ndarray, Weights]:
+    """Small random weights as one flat array, and views of it by layer."""
+    members, hidden = settings.members, settings.hidden
+    shapes = [(inputs, hidden), (1, hidden), (hidden, types), (1, types)]
+    ends = np.cumsum([members * math.prod(shape) for shape in shapes])
+    flat = rng.uniform(-0.3, 0.3, ends[-1]).astype(np.float32)
+    parts = zip(np.split(flat, ends[:-1]), shapes, strict=True)
+    return flat, Weights(*(part.reshape(members, *shape) for part, shape in parts))
+
+
+def _optimiser(weights: Weights, settings: Settings, *, steps: int) -> Adam | Momentum:
+    layers = [
+        weights.hidden.size + weights.hidden_bias.size,
+        weights.output.size + weights.output_bias.size,
+    ]
+    rates, momenta = np.repeat(np.array([settings.rates, settings.momenta], np.float32), layers, 1)
+    if settings.optimiser == "momentum":
+        return Momentum(rates, momenta)
+    return Adam(rates, momenta, decay=settings.decay, steps=steps)
+
+
+def _calibrated(
+    weights: Weights, inputs: np.ndarray, labels: np.ndarray, block: np.ndarray, settings: Settings
+) -> Weights:
+    """Scale the outputs so that, on blocks left out, the mean top belief is the share right."""
+    held = np.flatnonzero(block >= 0)
+    sums = forward(weights, inputs[held], settings.units)[1][block[held], np.arange(len(held))]
+    # Laplace's rule: a few examples that are all right do not justify certainty.
+    right = (np.sum(sums.argmax(axis=1) == labels[held]) + 1) / (len(held) + 2)
+    scales = np.geomspace(0.5, 2, 15)
+    top = [outputs(scale * sums, settings.loss).max(axis=1).mean() for scale in scales]
+    scale = np.interp(right, top, scales)
+    return weights._replace(output=scale * weights.output, output_bias=scale * weights.output_bias)
