@@ -6,6 +6,7 @@ NESTING = 32  # brackets and `not` in one condition
 OBSERVATION_CHARACTERS = 2_000
 NOTE_CHARACTERS = 2_000
 IMAGE_PIXELS = 50_000_000
+IMAGE_FILE_BYTES = 400_000_000
 TABLE_CELLS = 10_000_000  # in a table that is held whole; replay takes a CSV of any length
 TABLE_COLUMNS = 5_000
 TABLE_LINE_CHARACTERS = 1_000_000
