@@ -12,3 +12,4 @@ TABLE_COLUMNS = 5_000
 TABLE_LINE_CHARACTERS = 1_000_000
 WORKBOOK_CELLS = 20_000_000  # in one sheet
 WORKBOOK_BYTES = 1_000_000_000  # unpacked
+IMPORTED_SETS = 500  # of one variable, in FCL and .fis
