@@ -1,6 +1,6 @@
 """How bad input is reported: the place, the cause and the cure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -54,21 +54,25 @@ class InputError(ValueError):
         return "\n".join(map(str, self.faults))
 
 
+Where = Place | Callable[[], Place] | None  # a function, where finding the place takes work
+
+
 @contextmanager
-def located(place: Place | None) -> Iterator[None]:
-    """Give `place` to faults that were raised by code that cannot know where its input stood."""
+def located(where: Where) -> Iterator[None]:
+    """Give a place to faults that were raised by code that cannot know where its input stood."""
     try:
         yield
     except InputError as error:
+        place = where() if callable(where) else where
         error.faults = tuple(replace(fault, place=fault.place or place) for fault in error.faults)
         raise
 
 
 @contextmanager
-def collecting(faults: list[Fault], place: Place | None = None) -> Iterator[None]:
+def collecting(faults: list[Fault], where: Where = None) -> Iterator[None]:
     """Add the block's faults to `faults` and carry on, so that all are reported at once."""
     try:
-        with located(place):
+        with located(where):
             yield
     except InputError as error:
         faults.extend(error.faults)

@@ -1,0 +1,1 @@
+"""Degrees, fuzzy sets, variables, defuzzifying, and beliefs in an operator's words."""

@@ -1,0 +1,1 @@
+"""The rule language, its checks, the experta engine, and explanations."""

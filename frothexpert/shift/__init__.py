@@ -1,0 +1,1 @@
+"""The live loop, its sources of evidence, notices and the journal."""

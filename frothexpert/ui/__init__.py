@@ -1,0 +1,1 @@
+"""Commands, rich views, the console, figures and the report."""

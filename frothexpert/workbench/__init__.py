@@ -1,0 +1,1 @@
+"""The knowledge engineer's tools: check, test, explain, replay and import."""

@@ -1,0 +1,1 @@
+"""From evidence to advice: the plant's levers and cells, and what may be advised on them."""

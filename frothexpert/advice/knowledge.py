@@ -1,0 +1,143 @@
+"""Everything that a site knows, apart from where it is kept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from frothexpert.advice.plant import MODES, Action, Cell, Lever, Reading
+from frothexpert.fuzzy.defuzzify import Output
+from frothexpert.fuzzy.vocabulary import Vocabulary
+from frothexpert.inference.conditions import Condition
+from frothexpert.inference.rulebase import RuleBase
+from frothexpert.inference.scope import Operators, Scope, Subject
+from frothexpert.names import Names, key
+from frothexpert.network import Group, Layout
+
+# What rules can speak of besides a site's own features, readings and conclusions.
+FROTH, DESCRIPTION, TEXTURE, TQ, CAMERA = "froth", "description", "texture", "tq", "camera"
+DUTY, MODE, ORE = "duty", "mode", "ore"
+BUILT_IN = (FROTH, DESCRIPTION, TEXTURE, TQ, CAMERA, DUTY, MODE, ORE)
+TEXTURES = ("normal", "smooth", "coarse")
+TRIAL_STEP = "trial"
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A description that cannot exist."""
+
+    condition: Condition
+    because: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    show: float  # the least belief at which advice is given
+    margin: float  # by which a move must lead its opposite
+    look_again: str  # the action advised when it does not
+    look_fresh_for: float  # seconds until an operator's look starts to fade
+    look_good_for: float  # seconds until it is gone
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The words of a site, which its rules are written in."""
+
+    vocabulary: Vocabulary
+    froth_types: tuple[str, ...]
+    normal_types: tuple[str, ...]
+    readings: Mapping[str, Reading]
+    tq: Reading | None  # TQ as a multiple of its limit, with the sets `normal` and `high`
+    outputs: Mapping[str, Output]
+    levers: Mapping[str, Lever]
+    actions: Mapping[str, Action]
+    cells: Mapping[str, Cell]
+    duties: Names
+    ores: Names
+    operators: Operators
+    policy: Policy
+
+    @cached_property
+    def scope(self) -> Scope:
+        subjects = [
+            *self._observed(),
+            *(_number(reading) for reading in self.readings.values()),
+            *self._filmed(),
+            Subject(DUTY, self.duties),
+            Subject(MODE, MODES),
+            Subject(ORE, self.ores),
+        ]
+        evidence: dict[str, Subject] = {}
+        taken = set(map(key, self.outputs))  # an imported system may have a "mode" of its own
+        for subject in subjects:
+            if key(subject.name) not in taken:
+                taken.add(key(subject.name))
+                evidence[subject.name] = subject
+        steps = {
+            name: Names(f"step of {name} called", lever.steps.variable.sets)
+            for name, lever in self.levers.items()
+        }
+        actions = {name: steps.get(action.lever or "") for name, action in self.actions.items()}
+        return Scope(evidence, self.outputs, actions, tuple(self.levers), self.operators)
+
+    def _observed(self) -> list[Subject]:
+        terms = [(f.name, f.values, f.also_called) for f in self.vocabulary.features.values()]
+        if self.froth_types:
+            terms.append((FROTH, Names("froth type", self.froth_types), ()))
+            states = Names("kind of description called", ("impossible", "unfamiliar", "disputed"))
+            terms.append((DESCRIPTION, states, ()))
+        good_for = self.policy.look_good_for
+        return [Subject(n, t, also_called=a, good_for=good_for, observed=True) for n, t, a in terms]
+
+    def _filmed(self) -> list[Subject]:
+        states = Names("state of the camera called", ("usable", "unusable"))
+        if self.tq is None:
+            return [Subject(CAMERA, states)]
+        return [
+            _number(self.tq),
+            Subject(TEXTURE, Names("texture", TEXTURES), good_for=self.tq.good_for),
+            Subject(CAMERA, states, good_for=self.tq.good_for),
+        ]
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The network's nodes: the features' values, then the sets of its readings."""
+        features = self.vocabulary.features.values()
+        groups = [Group(f.name, f.values.names, f.ordered) for f in features]
+        groups += [
+            Group(name, tuple(reading.variable.sets), True)
+            for name, reading in self.readings.items()
+            if reading.network
+        ]
+        return Layout(tuple(groups), self.froth_types)
+
+    @cached_property
+    def reading_names(self) -> Names:
+        aliases = {a: name for name, r in self.readings.items() for a in r.also_called}
+        return Names("reading", self.readings, aliases)
+
+    @cached_property
+    def stations(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        """The cells served by each (station, lever)."""
+        served: dict[tuple[str, str], tuple[str, ...]] = {}
+        for cell in self.cells.values():
+            for lever, station in cell.stations.items():
+                served[station, lever] = (*served.get((station, lever), ()), cell.name)
+        return served
+
+
+@dataclass(frozen=True)
+class Knowledge(Terms):
+    rulebase: RuleBase
+    constraints: tuple[Constraint, ...]
+
+
+def _number(reading: Reading) -> Subject:
+    variable = reading.variable
+    return Subject(
+        variable.name,
+        Names(f"set of {variable.name} called", variable.sets),
+        variable,
+        also_called=reading.also_called,
+        good_for=reading.good_for,
+        notable_change=reading.notable_change or (variable.high - variable.low) / 20,
+    )

@@ -1,0 +1,65 @@
+"""The plant, as a site describes it: readings, levers, actions and cells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from frothexpert.fuzzy.defuzzify import Output
+from frothexpert.fuzzy.variables import Variable
+from frothexpert.names import Names
+
+RUNNING = "running"
+MODES = Names("mode", (RUNNING, "starting", "stopped", "out of service"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    variable: Variable
+    good_for: float  # seconds
+    notable_change: float | None = None
+    also_called: tuple[str, ...] = ()
+    camera: str | None = None  # the camera measurement that supplies it
+    network: bool = False  # its sets are input nodes of the network
+    target: str | None = None  # for an assay, the set that it should lie in
+
+
+@dataclass(frozen=True)
+class Lever:
+    name: str
+    steps: Output
+    wait: float  # seconds before a move can be judged
+    resolution: float
+    position: str | None = None  # the reading that shows where the lever stands
+    inverted: bool = False  # that reading falls when the lever is raised
+    percent: bool = False  # steps are percentages of the position
+    cap: float = float("inf")  # on the net move in one shift, in the steps' unit
+
+    @property
+    def step_unit(self) -> str:
+        return self.steps.variable.unit
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    order: int  # lower comes first
+    urgent: bool = False
+    lever: str | None = None
+    direction: int = 0  # 1 raises the lever and -1 lowers it
+    holds: tuple[str, ...] = ()  # levers that are left alone while this is advised
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    duty: str
+    mode: str = RUNNING
+    ore: str | None = None
+    # Per lever, where it is set: the cell's own name, or that of a bank which shares the lever.
+    stations: Mapping[str, str] = field(default_factory=dict)
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    feeds: tuple[str, ...] = ()
+
+
+def move_signal(lever: str) -> str:
+    """The name under which a lever's moves are mapped to a column of history."""
+    return f"{lever} move"

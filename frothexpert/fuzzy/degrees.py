@@ -1,0 +1,54 @@
+"""Degrees that keep "unknown" apart from "false".
+
+A degree is an array with a column per row of evidence. `degree[0]` is how far a proposition is
+*supported* and `degree[-1]` how far it is *possible*; unknown is (0, 1). Where everything is
+known the two are equal and the array has one line, which halves the work.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Degree = Floats
+Operator = Callable[[Floats, Floats], Floats]
+
+
+def probabilistic_sum(first: Floats, second: Floats) -> Floats:
+    return first + second * (1 - first)
+
+
+OPERATORS: dict[str, Operator] = {
+    "minimum": np.minimum,
+    "product": np.multiply,
+    "maximum": np.maximum,
+    "probabilistic sum": probabilistic_sum,
+    "sum": np.add,
+}
+
+HEDGES = {"somewhat": 0.5, "very": 2.0, "extremely": 3.0}  # powers
+
+
+def graded(supported: Floats, unknown: Floats) -> Degree:
+    """A degree from what is supported, and the share of belief that nobody has placed."""
+    if not np.count_nonzero(unknown):
+        return supported[None]
+    return np.array([supported, np.minimum(supported + unknown, 1)])
+
+
+def negate(degree: Degree) -> Degree:
+    return 1 - degree[::-1]
+
+
+def doubt(degree: Degree) -> Floats:
+    return degree[-1] - degree[0]
+
+
+def scale(degree: Degree, certainty: float) -> Degree:
+    """Apply a rule's certainty to what is supported, and keep the doubt whole.
+
+    Scaling *possible* too would let `not` of a conclusion act on a dead sensor.
+    """
+    return degree if certainty == 1 else degree - (1 - certainty) * degree[0]

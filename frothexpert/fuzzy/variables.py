@@ -1,0 +1,38 @@
+"""A number with a range and named fuzzy sets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from frothexpert.fuzzy.degrees import Floats
+from frothexpert.fuzzy.sets import FuzzySet
+
+_CELLS = 128  # across the whole range
+_CELLS_BETWEEN_KNOTS = 8
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    low: float
+    high: float
+    sets: Mapping[str, FuzzySet]
+    unit: str = ""
+
+    def known(self, values: Floats) -> Floats:
+        """`values`, with NaN for those outside the possible range."""
+        return np.where((values >= self.low) & (values <= self.high), values, np.nan)
+
+    def fuzzify(self, values: Floats) -> Floats:
+        """Memberships of shape (rows, sets). An unknown value belongs to no set."""
+        values = self.known(values)
+        return np.stack([fuzzy.membership(values) for fuzzy in self.sets.values()], axis=1)
+
+    def grid(self) -> Floats:
+        """Rising points across the range, closer where a set bends, so that no peak is lost."""
+        parts = [np.linspace(self.low, self.high, _CELLS + 1)]
+        for fuzzy in self.sets.values():
+            knots = np.array(fuzzy.knots)
+            parts.append(np.linspace(knots[:-1], knots[1:], _CELLS_BETWEEN_KNOTS + 1).ravel())
+        return np.unique(np.clip(np.concatenate(parts), self.low, self.high))

@@ -1,0 +1,155 @@
+"""Why a conclusion holds on one row, and why it does not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from frothexpert.inference.conditions import (
+    And,
+    Condition,
+    Hedged,
+    Junction,
+    Lasting,
+    Leaf,
+    Moved,
+    Or,
+    Trend,
+)
+from frothexpert.inference.evaluation import Evaluation
+from frothexpert.inference.rules import Rule
+
+_WORTH_TELLING = 0.25  # of the strongest rule or alternative
+_DOUBTFUL = 0.5  # possible less supported
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of an explanation, which is a tree flattened in reading order."""
+
+    depth: int
+    text: str
+    supported: float
+    possible: float
+    place: str = ""  # given for a rule, and not for a condition
+    because: str = ""
+
+
+class Explainer:
+    """Reads one row of an evaluation. It does not recurse, since chains have any length."""
+
+    def __init__(self, evaluation: Evaluation, row: int) -> None:
+        self._evaluation, self._rulebase, self._row = evaluation, evaluation.rulebase, row
+
+    def strength(self, rule: Rule) -> float:
+        return self._evaluation.strengths[rule].item(0, self._row)
+
+    def chain(self, conclusion: str) -> Iterator[tuple[int, Rule | Condition]]:
+        """The rules that carry a conclusion, and what carries them, back to the evidence."""
+        stack: list[tuple[int, Rule | Condition]] = [(0, r) for r in self._rules(conclusion)[::-1]]
+        told = {conclusion}
+        while stack:
+            depth, node = stack.pop()
+            yield depth, node
+            below: list[Rule | Condition] = []
+            if isinstance(node, Rule):
+                below.extend(self._carriers(node.condition))
+            else:
+                while isinstance(node, Lasting | Hedged):
+                    node = node.inner
+                if isinstance(node, Junction):
+                    below.extend(self._carriers(node))
+                elif node.text in self._rulebase.concluded_by and node.text not in told:
+                    told.add(node.text)
+                    below.extend(self._rules(node.text))
+            stack.extend((depth + 1, part) for part in reversed(below))
+
+    def why(self, conclusion: str) -> list[Line]:
+        return [self.line(depth, node) for depth, node in self.chain(conclusion)]
+
+    def why_not(self, conclusion: str) -> list[Line]:
+        """The rule that came nearest, and the condition that held it back, down the chain."""
+        lines: list[Line] = []
+        while conclusion in self._rulebase.concluded_by:
+            rule = max((r for r, _ in self._rulebase.concluded_by[conclusion]), key=self._nearness)
+            lines.append(self.line(len(lines), rule))
+            if rule.unless and 1 - self._supported(rule.unless) < self._supported(rule.condition):
+                blocker = max(self._carriers(rule.unless), key=self._supported)
+                return [*lines, self.line(len(lines), blocker, "blocked by: ")]
+            weakest = self._weakest(rule.condition)
+            lines.append(self.line(len(lines), weakest, "held back by: "))
+            while isinstance(weakest, Lasting | Hedged) and self._supported(weakest.inner) < 0.5:
+                weakest = self._weakest(weakest.inner)
+            conclusion = weakest.text
+        return lines
+
+    def degrees(self, rule: Rule) -> list[Line]:
+        """A rule, with the degree of every part of its conditions."""
+        lines = [self.line(0, rule)]
+        for prefix, condition in (("", rule.condition), ("unless ", rule.unless)):
+            if condition:
+                parts = condition.parts if isinstance(condition, Junction) else (condition,)
+                lines.extend(self.line(1, part, prefix) for part in parts)
+        return lines
+
+    def unknowns(self, conditions: Iterable[Condition]) -> list[str]:
+        """The evidence whose absence leaves these conditions in doubt."""
+        missing: dict[str, None] = {}
+        stack, seen = list(conditions)[::-1], set()
+        while stack:
+            node = stack.pop()
+            degree = self._evaluation.degree(node)
+            doubt = degree.item(-1, self._row) - degree.item(0, self._row)
+            if node.text in seen or doubt < _DOUBTFUL:
+                continue
+            seen.add(node.text)
+            if node.text in self._rulebase.concluded_by:
+                stack.extend(r.condition for r, _ in self._rulebase.concluded_by[node.text])
+            elif isinstance(node, Leaf):
+                missing["recent moves" if isinstance(node, Moved) else node.subject] = None
+            stack.extend(reversed(node.parts))
+        return list(missing)
+
+    def took_as_lasting(self, rules: Iterable[Rule]) -> bool:
+        """Whether a timed condition of these rules was judged with no history."""
+        rows = self._evaluation.rows
+        timed = (n for r in rules for n in r.condition.walk() if isinstance(n, Lasting | Trend))
+        if rows.times is None:
+            return any(timed)
+        fresh = rows.fresh_look is not None and bool(rows.fresh_look[self._row])
+        return fresh and any(s.observed for n in timed for s in self._rulebase.evidence_under(n))
+
+    def _supported(self, condition: Condition) -> float:
+        return self._evaluation.degree(condition).item(0, self._row)
+
+    def _rules(self, conclusion: str) -> list[Rule]:
+        rules = [rule for rule, _ in self._rulebase.concluded_by.get(conclusion, ())]
+        least = _WORTH_TELLING * max(map(self.strength, rules), default=0)
+        telling = (rule for rule in rules if self.strength(rule) > least)
+        return sorted(telling, key=self.strength, reverse=True)
+
+    def _carriers(self, condition: Condition) -> Iterator[Condition]:
+        if not isinstance(condition, Junction):
+            yield condition
+            return
+        least = _WORTH_TELLING * self._supported(condition) if isinstance(condition, Or) else 0
+        for member in condition.members:
+            if self._supported(member) >= least:
+                yield from self._carriers(member)
+
+    def _weakest(self, condition: Condition) -> Condition:
+        while isinstance(condition, Junction):
+            pick = min if isinstance(condition, And) else max
+            condition = pick(condition.members, key=self._supported)
+        return condition
+
+    def _nearness(self, rule: Rule) -> tuple[float, float]:
+        parts = rule.condition.parts if isinstance(rule.condition, And) else (rule.condition,)
+        met = sum(map(self._supported, parts)) / len(parts)
+        return round(self._supported(rule.condition), 1), met
+
+    def line(self, depth: int, node: Rule | Condition, prefix: str = "") -> Line:
+        if isinstance(node, Rule):
+            supported, possible = self._evaluation.strengths[node][[0, -1], self._row].tolist()
+            where = f"{node.place.file}:{node.place.line}"
+            return Line(depth, f"rule {node.name}", supported, possible, where, node.because)
+        supported, possible = self._evaluation.degree(node)[[0, -1], self._row].tolist()
+        return Line(depth, prefix + node.text, supported, possible)

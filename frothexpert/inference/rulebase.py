@@ -1,0 +1,104 @@
+"""A site's rules, and how they depend on one another."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from frothexpert import limits
+from frothexpert.errors import Fault
+from frothexpert.inference.conditions import Condition, Is, IsUnknown, Leaf, Moved
+from frothexpert.inference.parser import too_many_rules
+from frothexpert.inference.resolver import Resolver
+from frothexpert.inference.rules import Conclusion, Rule
+from frothexpert.inference.scope import Scope, Subject
+from frothexpert.names import key
+
+
+class RuleBase:
+    """Parsed rules bound to a scope. A faulty rule is left out and added to `faults`."""
+
+    def __init__(self, parsed: Sequence[Rule], scope: Scope, faults: list[Fault]) -> None:
+        if len(parsed) > limits.RULES:
+            raise too_many_rules(parsed[limits.RULES].place)
+        self.scope = scope
+        resolver = Resolver(scope, parsed, faults)
+        resolved = map(resolver.rule, _distinct(parsed, faults))
+        self.rules = tuple(rule for rule in resolved if rule)
+
+        # By name, so that even rounding does not depend on the order of rules and files.
+        self.concluded_by: dict[str, list[tuple[Rule, Conclusion]]] = {}
+        self.statements: dict[str, dict[str, Is]] = {}  # subject → what is concluded of it
+        for rule in sorted(self.rules, key=lambda rule: rule.name):
+            for conclusion in rule.conclusions:
+                self.concluded_by.setdefault(conclusion.text, []).append((rule, conclusion))
+                if isinstance(conclusion, Is):
+                    self.statements.setdefault(conclusion.subject, {})[conclusion.text] = conclusion
+        self.needs = {
+            rule: sorted({text for leaf in rule.leaves for text in self.conclusions_in(leaf)})
+            for rule in self.rules
+        }
+        self.order = self._order(faults)
+
+    def conclusions_in(self, leaf: Condition) -> Iterable[str]:
+        """The conclusions that a leaf reads; none, where it reads evidence."""
+        if isinstance(leaf, IsUnknown):
+            return self.statements.get(leaf.subject, ())
+        return (leaf.text,) if isinstance(leaf, Is) and leaf.text in self.concluded_by else ()
+
+    def evidence_under(self, condition: Condition) -> list[Subject]:
+        """All the evidence that a condition rests on, through any chain of rules."""
+        leaves = (node for node in condition.walk() if isinstance(node, Leaf))
+        names = self._evidence_in(leaves, self._evidence_by_conclusion)
+        return [self.scope.evidence[name] for name in sorted(names)]
+
+    @cached_property
+    def _evidence_by_conclusion(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for text in self.order:
+            leaves = (leaf for rule, _ in self.concluded_by[text] for leaf in rule.leaves)
+            found[text] = self._evidence_in(leaves, found)
+        return found
+
+    def _evidence_in(self, leaves: Iterable[Leaf], found: dict[str, set[str]]) -> set[str]:
+        names: set[str] = set()
+        for leaf in leaves:
+            if leaf.subject in self.scope.evidence and not isinstance(leaf, Moved):
+                names.add(leaf.subject)
+            names.update(*(found[text] for text in self.conclusions_in(leaf)))
+        return names
+
+    def _order(self, faults: list[Fault]) -> list[str]:
+        """Conclusions, each after those it rests on."""
+        graph = {
+            text: {need: rule for rule, _ in rules for need in self.needs[rule]}
+            for text, rules in self.concluded_by.items()
+        }
+        while True:
+            try:
+                return list(TopologicalSorter(graph).static_order())
+            except CycleError as error:
+                cycle = error.args[1]
+                links = [graph[after][before] for before, after in pairwise(cycle)]
+                faults.append(_cycle_fault(cycle, links))
+                del graph[cycle[1]][cycle[0]]  # break it, and look for the next
+
+
+def _cycle_fault(cycle: list[str], links: list[Rule]) -> Fault:
+    rules = ", ".join(f'"{rule.name}" ({rule.place})' for rule in links[:8])
+    return Fault(
+        "cycle",
+        f"the rules go round in a circle: {' → '.join(cycle[:9])}",
+        links[0].place,
+        f"Change one of {rules} so that no conclusion rests on itself.",
+    )
+
+
+def _distinct(rules: Iterable[Rule], faults: list[Fault]) -> Iterable[Rule]:
+    seen: dict[str, Rule] = {}
+    for rule in rules:
+        first = seen.setdefault(key(rule.name), rule)
+        if first is not rule:
+            message = f'there is already a rule "{first.name}" at {first.place}'
+            faults.append(Fault("duplicate", message, rule.place, "Rename or remove one of them."))
+        yield rule

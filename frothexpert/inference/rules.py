@@ -1,0 +1,55 @@
+"""A rule, and what it can conclude."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from frothexpert.errors import Place
+from frothexpert.inference.conditions import Condition, Is, Leaf
+
+
+def advice_text(action: str) -> str:
+    """The proposition that an action is advised."""
+    return f"advise {action}"
+
+
+@dataclass(frozen=True, eq=False)
+class Advise:
+    action: str
+    step: str | None
+    place: Place | None = None
+    step_place: Place | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return advice_text(self.action)
+
+
+Conclusion = Is | Advise
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    name: str
+    condition: Condition
+    conclusions: tuple[Conclusion, ...]
+    place: Place
+    unless: Condition | None = None
+    certainty: float = 1.0
+    because: str = ""
+
+    @cached_property
+    def leaves(self) -> tuple[Leaf, ...]:
+        conditions = (self.condition, self.unless) if self.unless else (self.condition,)
+        return tuple(n for c in conditions for n in c.walk() if isinstance(n, Leaf))
+
+    @property
+    def reason(self) -> str:
+        """The author's words or, where there are none, the condition."""
+        return self.because or f"{self.condition.text[0].upper()}{self.condition.text[1:]}."
+
+    def say_conclusions(self) -> str:
+        said = " and ".join(
+            f"{c.text} by a {c.step} step" if isinstance(c, Advise) and c.step else c.text
+            for c in self.conclusions
+        )
+        return said if self.certainty == 1 else f"{said}, certainty {self.certainty:g}"

@@ -1,0 +1,39 @@
+"""The names that rules may use, and the operators that they mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from frothexpert.fuzzy.defuzzify import Output
+from frothexpert.fuzzy.variables import Variable
+from frothexpert.names import Names
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One kind of evidence: a number with fuzzy sets, or beliefs in a list of terms."""
+
+    name: str
+    terms: Names
+    variable: Variable | None = None
+    also_called: tuple[str, ...] = ()
+    good_for: float = float("inf")  # seconds that a row of it holds until the next
+    observed: bool = False  # an operator's look speaks of it
+    notable_change: float = 0.0  # what "rising" means where a rule gives no amount
+
+
+@dataclass(frozen=True)
+class Operators:
+    """Names in `fuzzy.degrees.OPERATORS`. `combine` joins the rules that share a conclusion."""
+
+    conjunction: str = "minimum"
+    disjunction: str = "maximum"
+    combine: str = "probabilistic sum"
+
+
+@dataclass(frozen=True)
+class Scope:
+    evidence: Mapping[str, Subject]
+    outputs: Mapping[str, Output] = field(default_factory=dict)
+    actions: Mapping[str, Names | None] = field(default_factory=dict)  # with a move's step sizes
+    levers: tuple[str, ...] = ()
+    operators: Operators = field(default_factory=Operators)

@@ -1,0 +1,236 @@
+"""Turns raw advice into notices, with delays, a deadband, settling and operators' responses.
+
+The live loop and replay share it. It has no clock of its own: time comes with the rows.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from frothexpert.advice.answers import Advice
+from frothexpert.advice.evidence import LOOK
+from frothexpert.advice.knowledge import CAMERA
+from frothexpert.advice.rulings import Rulings
+from frothexpert.advice.signals import Key, Signal
+from frothexpert.shift import moves, outcomes
+from frothexpert.shift.calendar import clock
+from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, State
+from frothexpert.site import Site
+
+
+class Notices:
+    def __init__(self, site: Site, ledger: Ledger | None = None) -> None:
+        self.site, self.ledger = site, ledger or Ledger()
+        self.waiting: dict[Key, str] = {}  # why advice on the last row is not a notice
+        self._asked_since: dict[Key, float] = {}
+
+    def find(self, notice_id: int) -> Notice | None:
+        return next((notice for notice in self.ledger.notices if notice.id == notice_id), None)
+
+    def acknowledge(self, notice: Notice) -> None:
+        if notice.state == State.NEW:
+            notice.state = State.ACKNOWLEDGED
+
+    def shelve(self, notice: Notice, until: float) -> None:
+        notice.state, notice.until = State.SHELVED, until
+
+    def answer(self, notice: Notice, time: float) -> None:
+        """It was declined, or its check was made."""
+        notice.state, notice.until = State.ANSWERED, time + self.site.settings.notices.quiet_for
+
+    def moved(
+        self, station: str, lever: str, amount: float, time: float, notice: Notice | None = None
+    ) -> None:
+        """A move, advised or not. It takes effect on the first row from `time` on."""
+        self.ledger.moves.append(moves.new_move(self.site, station, lever, amount, time, notice))
+
+    def forget_look(self, cell: str, look_time: float, now: float) -> list[Event]:
+        """Clear what was raised on a look that has been withdrawn."""
+        return [
+            event
+            for notice in self.ledger.notices[:]
+            if LOOK in notice.advice.sources and cell in notice.advice.cells
+            if notice.raised >= look_time
+            for event in self._close(notice, now, "the look was withdrawn")
+        ]
+
+    def follow(self, rulings: Rulings) -> list[Event]:
+        """The events of rows with times. Any split of the rows into chunks gives the same ones."""
+        times = next(iter(rulings.runs.values())).perception.evidence.times
+        assert times is not None
+        given: dict[int, list[Signal]] = defaultdict(list)
+        for signal in rulings.signals.values():
+            for row in np.flatnonzero(signal.given).tolist():
+                given[row].append(signal)
+        events: list[Event] = []
+        ledger = self.ledger
+        for row, now in enumerate(times.tolist()):
+            self.waiting = {}
+            if ledger.moves:
+                events.extend(self._start_moves(rulings, row, now))
+                events.extend(moves.judge(self.site, ledger, rulings, row, now))
+            for notice in ledger.notices[:]:
+                events.extend(self._review(notice, rulings, row, now))
+            for key in list(self._asked_since):
+                if rulings.belief(key, row) < self.site.settings.notices.clear_below:
+                    del self._asked_since[key]
+            for signal in given.get(row, ()):
+                events.extend(self._consider(signal, rulings, row, now))
+        return events
+
+    def _start_moves(self, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
+        for move in self.ledger.moves:
+            if move.before is None and move.time <= now:
+                yield from self._make_way(move, now)
+                move.before = outcomes.condition(rulings, move, row)
+                for cell in move.waiting:
+                    self.ledger.settled[cell] = max(self.ledger.settled.get(cell, 0), move.settles)
+
+    def _make_way(self, move: MadeMove, now: float) -> Iterator[Event]:
+        for notice in self.ledger.notices[:]:
+            advised = notice.advice.move
+            if advised is None:
+                continue
+            same_lever = (notice.advice.station, advised.lever) == (move.station, move.lever)
+            if same_lever and advised.change * move.amount > 0 and notice.showing:
+                move.notice = move.notice or notice
+            if move.notice and move.notice.id == notice.id:
+                yield from self._close(notice, now, "the move was made")
+            elif notice.showing and set(notice.advice.cells) & set(move.waiting):
+                yield from self._close(notice, now, f"{move.lever} was moved and must settle")
+
+    def _review(self, notice: Notice, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
+        settings, advice, key = self.site.settings.notices, notice.advice, notice.key
+        cells = rulings.cells_at(key)
+        if advice.action not in self.site.actions or not cells:
+            yield from self._close(notice, now, "the site's files no longer have it")
+            return
+        if notice.state == State.SHELVED:
+            if now < notice.until:
+                return
+            notice.state, notice.weak_since = State.NEW, now - settings.clear_after
+            yield Event(now, "unshelved", advice.station, notice.title, notice)
+        looked = _looked(rulings, cells, row)
+        if notice.state == State.ANSWERED and (
+            now >= notice.until or (looked and LOOK in advice.sources)
+        ):
+            self.ledger.notices.remove(notice)
+            return
+        signal = rulings.signals.get(key)
+        if advice.move and (cause := self._held(notice, signal, rulings, row)):
+            yield from self._close(notice, now, cause, quiet=True)
+            return
+        if notice.stopped and not moves.vet(self.site, self.ledger, advice, now)[1]:
+            yield from self._close(notice, now, "the move is allowed again")
+            return
+
+        weak = rulings.belief(key, row) < settings.clear_below
+        if weak and looked and LOOK in advice.sources:
+            yield from self._close(notice, now, "a new look does not call for it")
+            return
+        lost = weak and rulings.in_doubt(advice, row)
+        if lost != notice.evidence_lost:
+            notice.evidence_lost = lost
+            if notice.showing:
+                kind = "evidence lost" if lost else "evidence back"
+                yield Event(now, kind, advice.station, notice.title, notice)
+        if lost or not weak:
+            notice.weak_since = None
+            return
+        notice.weak_since = now if notice.weak_since is None else notice.weak_since
+        if now - notice.weak_since >= settings.clear_after:
+            self.ledger.failures.get(advice.station, {}).pop(advice.action, None)
+            yield from self._close(notice, now, "no longer called for", quiet=True)
+
+    def _held(self, notice: Notice, signal: Signal | None, rulings: Rulings, row: int) -> str:
+        """Why a move that stands may no longer be made, if it may not."""
+        cells = [cell for cell in notice.advice.cells if cell in rulings.runs]
+        if signal and signal.given[row]:
+            return ""
+        if signal and signal.hold is not None and signal.hold[row]:
+            return rulings.cause(signal, max(signal.by_cell, key=cells.__contains__), row)
+        running = any(rulings.runs[cell].perception.running[row] for cell in cells)
+        return "" if running else "the cell is not running"
+
+    def _consider(self, signal: Signal, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
+        settings, action = self.site.settings.notices, signal.action
+        key = signal.station, action.name
+        if any(notice.key == key for notice in self.ledger.notices):
+            return
+        asked_for = now - self._asked_since.setdefault(key, now)
+        looked = _looked(rulings, rulings.cells_at(key), row)
+        if not looked and asked_for < settings.delay:
+            self.waiting[key] = "it has not lasted yet"
+            return
+        cleared = self.ledger.cleared.get(signal.station, {}).get(action.lever or action.name)
+        quiet = cleared is not None and now < cleared + settings.quiet_for
+        if quiet and not looked and not action.urgent and signal.belief[row] < settings.strong:
+            del self._asked_since[key]  # so that it must be strong for the whole delay
+            self.waiting[key] = "it cleared by itself a short while ago"
+            return
+        advice = rulings.explain(signal, row, why=True)
+        if looked and LOOK not in advice.sources and asked_for < settings.delay:
+            return
+        if reason := self._wait(advice, rulings, row, now):
+            self.waiting[key] = reason
+            return
+        for other in self.ledger.notices[:]:
+            opposite = other.advice.move and other.advice.move.lever == action.lever
+            if opposite and other.advice.station == signal.station:
+                yield from self._close(other, now, f"the advice is now to {action.name}")
+        advice, stopped = moves.vet(self.site, self.ledger, advice, now)
+        notice = Notice(self.ledger.next_id, advice, now, stopped=stopped)
+        self.ledger.next_id += 1
+        self.ledger.notices.append(notice)
+        del self._asked_since[key]
+        detail = stopped or (advice.move.say_in_full() if advice.move else "")
+        yield Event(
+            now, "raised", advice.station, ": ".join(filter(None, (notice.title, detail))), notice
+        )
+
+    def _wait(self, advice: Advice, rulings: Rulings, row: int, now: float) -> str:
+        """Why advice must wait, if it must."""
+        about_the_froth = LOOK in advice.sources or CAMERA in advice.sources
+        if advice.urgent or not (advice.move or about_the_froth):
+            return ""
+        reasons = [self._settling(advice, rulings, cell, row, now) for cell in advice.cells]
+        if all(reasons):
+            return reasons[0]
+        if advice.move is None:
+            return ""
+        order = self.site.actions[advice.action].order
+        for other in self.ledger.notices:
+            before = other.advice.move and other.advice.move.lever != advice.move.lever
+            live = other.showing and not (other.stopped or other.evidence_lost or other.weak_since)
+            if before and live and self.site.actions[other.advice.action].order <= order:  # noqa: SIM102
+                if set(advice.cells) <= set(other.advice.cells):
+                    return f"one move at a time: first {other.advice.action}"
+        return ""
+
+    def _settling(self, advice: Advice, rulings: Rulings, cell: str, row: int, now: float) -> str:
+        settles = self.ledger.settled.get(cell)
+        if settles is None:
+            return ""
+        if now < settles:
+            return f"the last move is settling until {clock(self.site, settles)}"
+        perception = rulings.runs[cell].perception
+        if old := [s for s in advice.sources if perception.sampled(s, row) < settles]:
+            return f"it needs a new {'picture' if old[0] == CAMERA else old[0]} since the last move"
+        return ""
+
+    def _close(
+        self, notice: Notice, now: float, why: str, *, quiet: bool = False
+    ) -> Iterator[Event]:
+        self.ledger.notices.remove(notice)
+        advice = notice.advice
+        if quiet:
+            subject = advice.move.lever if advice.move else advice.action
+            self.ledger.cleared.setdefault(advice.station, {})[subject] = now
+        if notice.state != State.ANSWERED:
+            yield Event(now, "cleared", advice.station, f"{notice.title}: {why}", notice)
+
+
+def _looked(rulings: Rulings, cells: tuple[str, ...], row: int) -> bool:
+    looks = (rulings.runs[cell].perception.evidence.fresh_look for cell in cells)
+    return any(fresh is not None and fresh[row] for fresh in looks)

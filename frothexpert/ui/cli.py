@@ -1,0 +1,78 @@
+"""The `frothexpert` command."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from frothexpert.errors import Fault, InputError, Place
+from frothexpert.ui.commands import advise, site
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (
+    site.init,
+    advise.advise,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"frothexpert {version('frothexpert')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _choose_site(
+    context: typer.Context,
+    site: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The site's folder. Without it: the current folder if that is a site, or else "
+            "the built-in starter.",
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A fuzzy expert system for froth flotation. It advises, and never writes to the plant."""
+    context.obj = site
+
+
+def main() -> None:
+    # Our matrices are small: more threads only add start-up time and fight the frame decoders.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a Windows pipe has no bar characters
+    try:
+        app(prog_name="frothexpert")
+    except InputError as error:
+        _fail(*error.faults)
+    except OSError as error:
+        place = Place(str(error.filename)) if error.filename else None
+        cure = "Check the path, its permissions and the free space on the disk."
+        _fail(Fault("system", (error.strerror or str(error)).lower(), place, cure))
+
+
+def _fail(*faults: Fault) -> None:
+    from frothexpert.ui.terminal import make_console, print_faults
+
+    print_faults(make_console(stderr=True), faults)
+    sys.exit(BAD_INPUT)

@@ -1,0 +1,112 @@
+"""One consultation."""
+
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from frothexpert.errors import InputError, Place, located
+from frothexpert.ui.commands.options import CellName, Json, Ore, chosen_site
+
+if TYPE_CHECKING:
+    from frothexpert.advisor import Advisor
+
+
+def advise(
+    context: typer.Context,
+    observations: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[OBSERVATION]...",
+            help='Such as "colour: 60% dark brown, 40% dark gray". With no evidence at all, '
+            "you are asked.",
+        ),
+    ] = None,
+    frames: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="An image, a folder of images, a video or a stream."),
+    ] = None,
+    reading: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A reading or an assay.")
+    ] = None,
+    cell: CellName = None,
+    duty: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In place of the cell's own.")
+    ] = None,
+    mode: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In place of the cell's own.")
+    ] = None,
+    ore: Ore = None,
+    why: Annotated[
+        bool, typer.Option("--why", help="Trace the advice back to the evidence.")
+    ] = False,
+    why_not: Annotated[
+        str | None, typer.Option(metavar="ACTION", help="Show what held this action back.")
+    ] = None,
+    what_if: Annotated[
+        bool,
+        typer.Option("--what-if", help="Show the smallest changes that would alter the advice."),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Say what to do about a froth, from a description, frames and readings."""
+    from dataclasses import asdict
+
+    from frothexpert.advice.consulting import consultation
+    from frothexpert.advisor import Advisor
+    from frothexpert.names import Names
+    from frothexpert.ui import terminal
+    from frothexpert.ui.views import consultation as view
+    from frothexpert.workbench import explaining
+
+    advisor = Advisor(chosen_site(context))
+    site, chosen = advisor.site, advisor.cell(cell, duty=duty, mode=mode, ore=ore)
+    action = why_not and Names("action", site.actions).find(why_not)
+    if not (observations or frames or reading):
+        observations = _ask(advisor)
+    readings = _readings(advisor, reading or [])
+    with terminal.progress_bar("Looking at frames") if frames else nullcontext() as progress:
+        moment = advisor.moment(chosen, observations or [], readings, frames or None, progress)
+    rulings = advisor.rule_on(chosen, [moment])
+    answer = consultation(rulings, chosen.name, 0, moment.sight)
+    held_back = explaining.why_not(rulings, answer, action) if action else None
+    changes = explaining.smallest_changes(advisor, chosen, moment) if what_if else None
+
+    if as_json:
+        content = {"site": terminal.site_json(site), **answer.to_json(why=why)}
+        if held_back:
+            content["why_not"] = asdict(held_back)
+        if changes is not None:
+            content["what_if"] = [asdict(change) for change in changes]
+        terminal.print_json(content)
+        return
+    console = terminal.make_console()
+    console.print(terminal.site_line(site))
+    console.print(view.consultation_view(site, answer, why=why))
+    if held_back:
+        console.print(view.why_not_view(held_back))
+    if changes is not None:
+        console.print(view.changes_view(changes))
+
+
+def _ask(advisor: "Advisor") -> list[str]:
+    from frothexpert.ui.questions import ask
+
+    if not (sys.stdin.isatty() and advisor.site.vocabulary.features):
+        raise InputError(
+            "there is no evidence to advise on",
+            cure='Give observations such as "flow: sluggish", --frames or --reading.',
+        )
+    return ask(advisor.site.vocabulary)
+
+
+def _readings(advisor: "Advisor", typed: list[str]) -> dict[str, float]:
+    readings: dict[str, float] = {}
+    for text in typed:
+        with located(Place(f'--reading "{text[:70]}"')):
+            name, value = advisor.site.parse_reading(text)
+            if name in readings:
+                raise InputError(f"{name} is given twice", cure="Give it once.")
+            readings[name] = value
+    return readings

@@ -1,0 +1,97 @@
+"""Writing to a terminal. Whatever came from a user or a file goes in as `plain` text."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
+
+from frothexpert.errors import Fault
+
+if TYPE_CHECKING:
+    from frothexpert.site import Site
+
+# Grey while all is well. Colour marks the abnormal, and never alone.
+STYLES = {"heading": "bold", "quiet": "dim", "abnormal": "bold yellow", "urgent": "bold red"}
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SOURCE_WIDTH = 72
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that is shown as it is: no markup, and no control characters."""
+    return Text(_CONTROL.sub(" ", str(text)), STYLES.get(style, style))
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, theme=Theme(STYLES))
+
+
+def print_json(content: Any) -> None:
+    """One line of JSON on standard output."""
+    sys.stdout.write(json.dumps(content, allow_nan=False) + "\n")
+
+
+def grid(*columns: str | int | None) -> Table:
+    """Aligned columns with no borders. A number is a fixed width, and "right" aligns right."""
+    table = Table.grid(padding=(0, 2, 0, 0))
+    for column in columns:
+        width = column if isinstance(column, int) else None
+        table.add_column(
+            justify="right" if column == "right" else "left", width=width, overflow="fold"
+        )
+    return table
+
+
+def bar(share: float, width: int = 20) -> str:
+    filled = round(min(max(share, 0), 1) * width)
+    return "█" * filled + "·" * (width - filled)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def site_line(site: "Site", *details: str) -> Text:
+    """Names the site in use, and says whether anyone has reviewed it."""
+    return plain(" · ".join((f"Site: {site.title}", *details, site.review)), "quiet")
+
+
+def site_json(site: "Site") -> dict[str, Any]:
+    return {"name": site.title, "review": site.review, "knowledge": site.version}
+
+
+def print_faults(console: Console, faults: Iterable[Fault]) -> None:
+    for fault in faults:
+        where = f"{fault.place}: " if fault.place else ""
+        head = Text.assemble(
+            plain(where, "heading"), plain(fault.message), plain(f" [{fault.code}]", "quiet")
+        )
+        console.print(head, soft_wrap=True)
+        if fault.place and fault.place.source.strip():
+            column = (fault.place.column or 1) - 1
+            start = max(0, column - _SOURCE_WIDTH + 20)
+            console.print(plain(f"    {fault.place.source[start : start + _SOURCE_WIDTH]}"))
+            if fault.place.column:
+                console.print(plain(f"    {' ' * (column - start)}^", "abnormal"))
+        if fault.cure:
+            console.print(plain(f"  {fault.cure}"), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float, float | None], None]]:
+    """Gives `update(done, total)`. The bar is on standard error, and only at a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=make_console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(label, total=None)
+        yield lambda done, total: bars.update(task, completed=done, total=total)

@@ -1,0 +1,198 @@
+"""A consultation: what was seen, the froth, the texture, the advice and its reasons."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from frothexpert.advice.answers import Advice, Consultation, Froth, Status, Texture
+from frothexpert.fuzzy.vocabulary import say_beliefs
+from frothexpert.inference.explanation import Line
+from frothexpert.quantities import format_number
+from frothexpert.site import Site
+from frothexpert.ui.terminal import bar, counted, grid, plain
+
+if TYPE_CHECKING:
+    from frothexpert.workbench.explaining import Change, WhyNot
+
+_DEEPEST_INDENT = 12
+_MOST_READINGS = 14
+
+
+def consultation_view(site: Site, answer: Consultation, *, why: bool = False) -> Group:
+    parts: list[RenderableType] = [
+        plain(f"Cell: {answer.cell} ({answer.duty}, {answer.mode})", "quiet")
+    ]
+    if (seen := evidence_view(site, answer)).row_count:
+        parts += ["", plain("Evidence", "heading"), indented(seen)]
+    if site.froth_types:
+        parts += ["", *froth_view(site, answer.froth)]
+    if answer.texture:
+        parts += ["", *texture_view(answer.texture)]
+    for name, value in answer.values.items():
+        shown = (
+            "unknown" if value is None else format_number(value, site.outputs[name].variable.unit)
+        )
+        parts += ["", plain(f"{name}: {shown}", "heading")]
+    parts += ["", *_verdict(site, answer, why=why)]
+    return Group(*parts)
+
+
+def indented(renderable: RenderableType, by: int = 2) -> Padding:
+    return Padding(renderable, (0, 0, 0, by), expand=False)
+
+
+def evidence_view(site: Site, answer: Consultation) -> Table:
+    table = grid(None, None, None)
+    for name in site.vocabulary.features:
+        label = name
+        for source, description in (("operator", answer.said), ("camera", answer.measured)):
+            if name in description:
+                shown = plain(source if answer.measured else "", "quiet")
+                table.add_row(plain(label), plain(say_beliefs(description[name])), shown)
+                label = ""
+    readings = sorted(answer.readings.items(), key=lambda item: item[1] is not None)
+    for name, value in readings[:_MOST_READINGS]:
+        variable = site.readings[name].variable
+        if value is None:
+            span = f"{format_number(variable.low)} to {format_number(variable.high, variable.unit)}"
+            shown = plain(f"unknown: not a number from {span}", "abnormal")
+        else:
+            shown = plain(format_number(float(f"{value:.4g}"), variable.unit))
+        table.add_row(
+            plain(name), shown, plain("camera" if site.readings[name].camera else "", "quiet")
+        )
+    if len(readings) > _MOST_READINGS:
+        table.add_row(plain(f"and {len(readings) - _MOST_READINGS} more", "quiet"))
+    return table
+
+
+def froth_heading(site: Site, froth: Froth) -> Text:
+    if froth.type is None:
+        return plain(
+            f"Froth: I can't tell ({froth.doubt})", "abnormal" if froth.impossible else "heading"
+        )
+    return plain(
+        f"Froth: {froth.type}", "heading" if froth.type in site.normal_types else "abnormal"
+    )
+
+
+def belief_bars(froth: Froth, width: int = 30) -> Table:
+    table = grid(None, None, "right")
+    for name, belief in sorted(froth.beliefs.items(), key=lambda item: -item[1]):
+        style = "" if name == froth.type else "quiet"
+        table.add_row(
+            plain(name, style), plain(bar(belief, width), style), plain(f"{belief:.0%}", style)
+        )
+    return table
+
+
+def froth_view(site: Site, froth: Froth) -> Iterator[RenderableType]:
+    yield froth_heading(site, froth)
+    for reason in froth.impossible:
+        yield indented(plain(reason))
+    if any(froth.beliefs.values()):
+        yield indented(belief_bars(froth))
+
+
+def texture_view(texture: Texture) -> Iterator[RenderableType]:
+    if texture.state == "unusable":
+        yield plain(f"Texture: the picture is unusable ({texture.problem})", "abnormal")
+        return
+    if texture.tq is None or not texture.limit:
+        yield plain("Texture: unknown, since this cell has no baseline", "heading")
+        yield indented(plain("Learn one from normal froth with `frothexpert baseline PATH`."))
+        return
+    yield plain(f"Texture: {texture.state}", "abnormal" if texture.fault else "heading")
+    gauge = bar(texture.tq / texture.limit / 3, 30)
+    table = grid(None, None, None)
+    side = "over" if texture.fault else "within"
+    table.add_row(
+        "TQ",
+        f"{gauge[:10]}|{gauge[10:]}",
+        f"{texture.tq:.1f}, {side} its limit of {texture.limit:.1f}",
+    )
+    yield indented(table)
+    unusable = f", {texture.unusable} unusable" if texture.unusable else ""
+    counts = f"{counted(texture.frames, 'frame')}, {texture.faults} over the limit{unusable}"
+    yield indented(plain(counts, "quiet"))
+
+
+def advice_heading(advice: Advice) -> Text:
+    action = f"{'URGENT: ' if advice.urgent else ''}{advice.action}"
+    heading = plain(action, "urgent" if advice.urgent else "abnormal")
+    shared = f", at {advice.station}" if advice.cells != (advice.station,) else ""
+    return heading + plain(f"  belief {advice.belief:.0%}{shared}", "not bold default")
+
+
+def advice_details(advice: Advice, *, why: bool) -> Iterator[RenderableType]:
+    if advice.move:
+        yield plain(advice.move.say_in_full(), "heading")
+    if why:
+        yield lines_view(advice.why)
+    told = {line.because for line in advice.why} if why else set()
+    yield from (plain(reason) for reason in advice.because if reason not in told)
+    yield from (plain(caveat, "quiet") for caveat in advice.caveats())
+
+
+def _verdict(site: Site, answer: Consultation, *, why: bool) -> Iterator[RenderableType]:
+    if answer.advice:
+        several = sum(advice.move is not None for advice in answer.advice) > 1
+        yield plain(
+            "Advice, in order" + (": make one move at a time" if several else ""), "heading"
+        )
+        table = grid("right", None)
+        for number, advice in enumerate(answer.advice, 1):
+            table.add_row(
+                f"{number}.", Group(advice_heading(advice), *advice_details(advice, why=why))
+            )
+        yield indented(table)
+    elif answer.status == Status.NO_ACTION:
+        yield plain("No action needed.", "heading")
+    elif answer.status == Status.CANT_TELL:
+        yield plain("I can't tell what to do.", "heading")
+    for withheld in answer.withheld:
+        yield plain(f"Held back: {withheld.action} ({withheld.cause}).")
+    if answer.question and answer.status != Status.NO_ACTION:
+        yield plain(f"It would help most to know: {say_question(site, answer.question)}")
+
+
+def say_question(site: Site, name: str) -> str:
+    feature = site.vocabulary.features.get(name)
+    return f"{name}. {feature.question}" if feature else f"{name}."
+
+
+def lines_view(lines: Iterable[Line]) -> Group:
+    """A chain of rules and conditions, each with its degree."""
+    shown = []
+    for line in lines:
+        degree = f"{line.supported:.0%}"
+        if line.possible - line.supported > 0.05:
+            unknown = line.supported == 0 and line.possible == 1
+            degree = "unknown" if unknown else f"{degree}, possibly {line.possible:.0%}"
+        text = Text.assemble(plain(f"{line.text}: {degree}"), plain(f"  {line.place}", "quiet"))
+        body = Group(text, plain(line.because, "italic")) if line.because else text
+        row = grid(None, None)
+        row.padding = (0, 1, 0, 0)
+        row.add_row("•" if line.place else "←", body)
+        shown.append(indented(row, 2 * min(line.depth, _DEEPEST_INDENT)))
+    return Group(*shown)
+
+
+def why_not_view(why_not: "WhyNot") -> Group:
+    heading = plain(f"Why not {why_not.action}?", "heading")
+    return Group("", heading, indented(Group(plain(why_not.answer), lines_view(why_not.lines))))
+
+
+def changes_view(changes: Sequence["Change"]) -> Group:
+    table = grid(None, None)
+    for change in changes:
+        effects = [*(f"+ {a}" for a in change.gained), *(f"− {a}" for a in change.lost)]
+        table.add_row(plain(change.text), Group(*map(plain, effects)))
+    body = table if changes else plain("No change in one piece of evidence would.")
+    return Group(
+        "", plain("The smallest changes that would alter the advice", "heading"), indented(body)
+    )

@@ -1,0 +1,132 @@
+"""Why an action was not advised, and the smallest changes that would alter the advice."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frothexpert.advice.answers import Consultation
+from frothexpert.advice.evidence import Moment, tq_ratio
+from frothexpert.advice.plant import Cell
+from frothexpert.advice.rulings import Rulings
+from frothexpert.advisor import Advisor
+from frothexpert.fuzzy.variables import Variable
+from frothexpert.fuzzy.vocabulary import Feature, say_beliefs
+from frothexpert.inference.explanation import Explainer, Line
+from frothexpert.inference.rules import advice_text
+from frothexpert.quantities import format_number
+
+_SHARES = np.linspace(0.05, 1, 20).tolist()
+_MOST_CHANGES = 5
+
+
+@dataclass(frozen=True)
+class WhyNot:
+    action: str
+    answer: str
+    lines: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True)
+class Change:
+    """`size` is the belief moved, or the share of a number's working span; 1 for a new reading."""
+
+    evidence: str
+    text: str
+    size: float
+    gained: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+
+
+_Trial = tuple[Change, Moment]
+
+
+def why_not(rulings: Rulings, answer: Consultation, action: str, row: int = 0) -> WhyNot:
+    if any(advice.action == action for advice in answer.advice):
+        return WhyNot(action, "It is advised.")
+    run = rulings.runs[answer.cell]
+    explainer = Explainer(run.evaluation, row)
+    for withheld in answer.withheld:
+        if withheld.action == action:
+            lines = explainer.why(advice_text(action))
+            return WhyNot(
+                action,
+                f"The rules call for it, but it is held back: {withheld.cause}.",
+                tuple(lines),
+            )
+    lines = explainer.why_not(advice_text(action))
+    if not lines:
+        return WhyNot(action, "No rule advises it.")
+    belief, show = run.belief(action)[row], rulings.knowledge.policy.show
+    return WhyNot(
+        action,
+        f"Its belief is {belief:.0%}, under the {show:.0%} needed. The nearest rule:",
+        tuple(lines),
+    )
+
+
+def smallest_changes(advisor: Advisor, cell: Cell, moment: Moment) -> list[Change]:
+    """For each piece of evidence, the least change to it alone that alters the advice."""
+    trials = sorted(_trials(advisor, moment), key=lambda trial: trial[0].size)
+    signals = advisor.rule_on(cell, [moment, *(tried for _, tried in trials)]).signals.values()
+    smallest: dict[str, Change] = {}
+    for row, (change, _) in enumerate(trials, 1):
+        if change.evidence not in smallest:
+            gained = tuple(s.action.name for s in signals if s.given[row] and not s.given[0])
+            lost = tuple(s.action.name for s in signals if s.given[0] and not s.given[row])
+            if gained or lost:
+                smallest[change.evidence] = replace(change, gained=gained, lost=lost)
+    # Of equal sizes, one that overturns the advice says more than one that adds to it.
+    return sorted(smallest.values(), key=lambda c: (round(c.size, 6), not c.lost))[:_MOST_CHANGES]
+
+
+def _trials(advisor: Advisor, moment: Moment) -> Iterator[_Trial]:
+    site = advisor.site
+    for feature in site.vocabulary.features.values():
+        yield from _shifted_beliefs(feature, moment)
+    for name, reading in site.readings.items():
+        if name in moment.readings or not reading.camera:
+
+            def with_reading(value: float, name: str = name) -> Moment:
+                return replace(moment, readings={**moment.readings, name: value})
+
+            yield from _other_numbers(reading.variable, moment.readings.get(name), with_reading)
+    sight, ratio = moment.sight, tq_ratio(moment.sight)
+    if site.tq and sight and not math.isnan(ratio):
+        yield from _other_numbers(
+            site.tq.variable,
+            ratio,
+            lambda tq: replace(moment, sight=replace(sight, tq=tq, limit=1)),
+        )
+
+
+def _shifted_beliefs(feature: Feature, moment: Moment) -> Iterator[_Trial]:
+    held = moment.description.get(feature.name, {})
+    for value in feature.values.names:
+        if (movable := 1 - held.get(value, 0)) > 0:
+            for share in _SHARES:
+                beliefs = {v: belief * (1 - share) for v, belief in held.items() if share < 1}
+                beliefs[value] = beliefs.get(value, 0) + share
+                change = Change(
+                    feature.name, f"{feature.name}: {say_beliefs(beliefs)}", share * movable
+                )
+                yield (
+                    change,
+                    replace(moment, description={**moment.description, feature.name: beliefs}),
+                )
+
+
+def _other_numbers(
+    variable: Variable, now: float | None, moment_with: Callable[[float], Moment]
+) -> Iterator[_Trial]:
+    knots = [knot for fuzzy in variable.sets.values() for knot in fuzzy.knots]
+    span = (max(knots) - min(knots) if knots else 0) or variable.high - variable.low
+    known = now is not None and variable.low <= now <= variable.high
+    middle = now if known and now is not None else float(np.median(knots or [variable.low]))
+    for value in sorted(
+        {float(f"{x:.3g}") for x in variable.grid()}, key=lambda x: abs(x - middle)
+    ):
+        text = f"{variable.name} = {format_number(value, variable.unit)}"
+        size = abs(value - middle) / span if known else 1
+        yield Change(variable.name, text, size), moment_with(value)
