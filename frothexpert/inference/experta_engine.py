@@ -53,7 +53,8 @@ class _IndexedMatcher(Matcher):
 
     def __init__(self, engine: experta.KnowledgeEngine) -> None:
         super().__init__(engine)
-        self._rules = engine.get_rules()
+        # Unbound copies, as the stock matcher makes: `run` passes the engine in itself.
+        self._rules = [rule.new_conditions(*rule) for rule in engine.get_rules()]
         self._waiting_for: dict[str, list[int]] = {}
         for number, rule in enumerate(self._rules):
             for pattern in rule:
