@@ -13,3 +13,6 @@ TABLE_LINE_CHARACTERS = 1_000_000
 WORKBOOK_CELLS = 20_000_000  # in one sheet
 WORKBOOK_BYTES = 1_000_000_000  # unpacked
 IMPORTED_SETS = 500  # of one variable, in FCL and .fis
+EXAMPLES = 20_000  # that one network is trained or scored on
+FROTH_TYPES = 50  # in labelled data
+NETWORK_INPUTS = 200  # columns of labelled data

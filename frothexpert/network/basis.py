@@ -9,6 +9,7 @@ import numpy as np
 
 from frothexpert.network.layout import Layout
 
+_FOCUS = 1.5  # how strongly the telling groups are favoured
 _VARIANCE = 10.0  # over all directions; the first weights and the rates are chosen to suit it
 
 
@@ -36,7 +37,7 @@ def basis(layout: Layout, inputs: np.ndarray, relevance: np.ndarray, components:
             code += np.tri(size)  # "at least this much"
         code -= inputs[:, nodes].sum(axis=0) @ code / seen
         spread = np.sqrt(np.square(inputs[:, nodes] @ code).sum() / seen)
-        coding[nodes, nodes] = code * weight / max(spread, 1e-3)
+        coding[nodes, nodes] = code * weight**_FOCUS / max(spread, 1e-3)
     coded = inputs @ coding
     variances, directions = np.linalg.eigh(coded.T @ coded / len(coded))
     scale = np.sqrt(_VARIANCE / max(variances.sum(), 1e-9))

@@ -53,21 +53,3 @@ class Layout:
     def by_group(self, per_node: np.ndarray) -> np.ndarray:
         """Sum `(…, nodes)` into `(…, groups)`."""
         return np.add.reduceat(per_node, [nodes.start for nodes in self.slices.values()], axis=-1)
-
-    def encode(self, description: Mapping[str, Mapping[str, float]]) -> np.ndarray:
-        """One row of inputs from beliefs by group and value."""
-        return np.array([description.get(group, {}).get(value, 0.0) for group, value in self.nodes])
-
-    def decode(self, row: np.ndarray) -> dict[str, dict[str, float]]:
-        """The beliefs in one row of inputs, by group and value, leaving out those that are zero."""
-        description: dict[str, dict[str, float]] = {}
-        for (group, value), belief in zip(self.nodes, row.tolist(), strict=True):
-            if belief:
-                description.setdefault(group, {})[value] = belief
-        return description
-
-    def adopt(self, inputs: np.ndarray, layout: "Layout") -> np.ndarray:
-        """Inputs of another layout, matched by name. A value that it lacks gets no belief."""
-        column = {node: index for index, node in enumerate(layout.nodes)}
-        padded = np.pad(inputs, ((0, 0), (0, 1)))
-        return padded[:, [column.get(node, -1) for node in self.nodes]]

@@ -21,10 +21,11 @@ class Settings:
     decay: float = 0.05  # Adam's decoupled weight decay
     batch: int = 64
     presentations: int = 16_000
+    passes: int = 20  # presentations per example, where that comes to more
     tolerance: float = 0.0  # stop once every output is this near its target on every example
     components: int = 48  # of the inputs, as basis.py finds them; 0 trains on the nodes themselves
-    blends: float = 0.4  # the share of presentations that blend two examples
-    gaps: float = 0.4  # the share that leave features out
+    blends: float = 0.5  # the share of presentations that blend two examples
+    gaps: float = 0.3  # the share that leave features out
     seed: int = 0
 
 

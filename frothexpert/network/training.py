@@ -18,6 +18,8 @@ from frothexpert.network.settings import Settings
 Progress = Callable[[float], None]  # takes the share that is done
 
 _ROUND = 250  # presentations between two looks at the tolerance
+_POOLING = 0.4
+_SCALES = (0.1, 1.3)  # sharper outputs would jump as belief shifts between values
 
 
 def train(
@@ -61,7 +63,7 @@ def _descend(
     flat, weights = _first_weights(directions.shape[1], len(layout.types), settings, rng)
     batch = settings.batch
     size = batch * math.ceil(_ROUND / batch)
-    rounds = math.ceil(settings.presentations / size)
+    rounds = math.ceil(max(settings.presentations, settings.passes * len(examples.inputs)) / size)
     optimiser = _optimiser(weights, settings, steps=rounds * size // batch)
     drawn = draw(layout, examples, settings, rng, size)
     for done in range(1, rounds + 1):
@@ -118,7 +120,9 @@ def _calibrated(
     sums = forward(weights, inputs[held], settings.units)[1][block[held], np.arange(len(held))]
     # Laplace's rule: a few examples that are all right do not justify certainty.
     right = (np.sum(sums.argmax(axis=1) == labels[held]) + 1) / (len(held) + 2)
-    scales = np.geomspace(0.5, 2, 15)
+    # Pooled, the members are right more often than one alone, and are less sure.
+    right += _POOLING * right * (1 - right)
+    scales = np.geomspace(*_SCALES, 15)
     top = [outputs(scale * sums, settings.loss).max(axis=1).mean() for scale in scales]
     scale = np.interp(right, top, scales)
     return weights._replace(output=scale * weights.output, output_bias=scale * weights.output_bias)

@@ -1,0 +1,219 @@
+"""A site's stored networks: the one in service, a candidate, and those that served before.
+
+Each is written once under its number. One small roster says which is which, so a swap is the
+replacement of that file, and a kill at any moment leaves the old roster or the new.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from frothexpert.errors import InputError, Place
+from frothexpert.files import retrieve, store
+from frothexpert.names import listed
+from frothexpert.network import Layout, Network, Settings
+from frothexpert.site.examples import Example, examples_digest, learn, read_examples
+from frothexpert.site.model import Site
+
+FORMAT = 1
+
+_RENEW = "Run `frothexpert train`, then `frothexpert promote`."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a candidate did beside the network that was then in service."""
+
+    against: int
+    cases: int
+    gained: int
+    lost: int
+    worse: bool
+
+
+@dataclass(frozen=True)
+class Record:
+    """A network and where it came from. Its vocabulary, settings and seed are in the network."""
+
+    network: Network
+    trained: float  # seconds since 1970 UTC
+    counts: Mapping[str, int]  # of examples, by froth type
+    examples_digest: str
+    sets: Mapping[str, Any]  # the fuzzy sets through which it saw each reading
+    verdict: Verdict | None = None
+
+    @classmethod
+    def of(cls, site: Site, network: Network, examples: Sequence[Example], digest: str) -> "Record":
+        types = [example.froth for example in examples]
+        counts = {name: types.count(name) for name in site.froth_types}
+        return cls(network, time.time(), counts, digest, _sets(site))
+
+
+@dataclass
+class Roster:
+    """Networks by number, counting from 1."""
+
+    latest: int = 0
+    in_service: int | None = None
+    candidate: int | None = None
+    earlier: list[int] = field(default_factory=list)  # `rollback` goes to the last of these
+
+
+def in_service(site: Site) -> Network:
+    """The network that advice rests on. A site that has none yet gets one from its examples."""
+    if site.state is None:
+        return _cached(site)
+    number = read_roster(site).in_service or _commission(site)
+    record = load(site, number)
+    require_fit(site, record, "the network in service")
+    return record.network
+
+
+def examples_changed(site: Site) -> bool:
+    """Whether examples.csv was edited after the network in service was trained."""
+    number = read_roster(site).in_service
+    return number is not None and load(site, number).examples_digest != examples_digest(site)
+
+
+def read_roster(site: Site) -> Roster:
+    if site.state is None or not roster_path(site).exists():
+        return Roster()
+    with _reading(roster_path(site), "Move its folder aside; a new network is then trained.") as c:
+        return Roster(**c)
+
+
+def roster_path(site: Site) -> Path:
+    """The file that changes whenever another network goes into service."""
+    return site.require_state() / "networks" / "roster.json"
+
+
+@contextmanager
+def changing(site: Site) -> Iterator[Roster]:
+    """The roster, to be changed by one process at a time. It is saved if the block succeeds."""
+    from filelock import FileLock
+
+    path = roster_path(site)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        roster = read_roster(site)
+        yield roster
+        store(path, asdict(roster), version=FORMAT)
+
+
+def add_candidate(site: Site, record: Record, examples: Sequence[Example]) -> int:
+    """Store a network as the candidate, in place of any other, and give its number."""
+    with changing(site) as roster:
+        replaced = roster.candidate
+        number = roster.candidate = _add(site, roster, record, examples)
+    if replaced:
+        for path in _paths(site, replaced):
+            path.unlink(missing_ok=True)
+    return number
+
+
+def load(site: Site, number: int) -> Record:
+    with _reading(_paths(site, number)[0], _RENEW) as content:
+        network, verdict = Network.from_dict(content.pop("network")), content.pop("verdict")
+        return Record(network, **content, verdict=verdict and Verdict(**verdict))
+
+
+def load_examples(site: Site, number: int) -> list[Example]:
+    """What a network was trained on."""
+    with _reading(_paths(site, number)[1], _RENEW) as content:
+        return [Example(*fields) for fields in content["examples"]]
+
+
+def require_fit(site: Site, record: Record, role: str, cure: str = _RENEW) -> None:
+    if change := misfit(site, record):
+        raise InputError(
+            f"{role} no longer fits the site: {change}",
+            place=Place(str(site.folder / "knowledge")),
+            cure=cure,
+            code="network-misfit",
+        )
+
+
+def misfit(site: Site, record: Record) -> str | None:
+    """What has changed in the site that the network would misread, if anything has."""
+    then, now = _words(record.network.layout), _words(site.layout)
+    for kind in then:
+        old, new = then[kind], now[kind]
+        for names, others, verb in ((new, old, "added"), (old, new, "removed")):
+            if only := [name for name in names if name not in others]:
+                return (
+                    f"the {kind} {listed(only[:5], 'and')} {'were' if only[1:] else 'was'} {verb}"
+                )
+        if old != new:
+            return f"the order of the {kind}s was changed"
+    sets = _sets(site)
+    if moved := [name for name in sets if sets[name] != record.sets.get(name)]:
+        return f"the fuzzy sets of {listed(moved[:5], 'and')} were changed"
+    return None
+
+
+def _words(layout: Layout) -> dict[str, list[str]]:
+    return {
+        "froth type": [f'"{name}"' for name in layout.types],
+        "feature": [f'"{group.name}"' for group in layout.groups],
+        "value": [f'"{group}: {value}"' for group, value in layout.nodes],
+    }
+
+
+def _sets(site: Site) -> dict[str, Any]:
+    return {
+        name: [[fuzzy.shape, *fuzzy.numbers] for fuzzy in reading.variable.sets.values()]
+        for name, reading in site.readings.items()
+        if reading.network
+    }
+
+
+def _commission(site: Site) -> int:
+    digest, examples = examples_digest(site), read_examples(site)
+    record = Record.of(site, learn(site, examples, Settings()), examples, digest)
+    with changing(site) as roster:  # another process may have got there first
+        roster.in_service = roster.in_service or _add(site, roster, record, examples)
+        return roster.in_service
+
+
+def _cached(site: Site) -> Network:
+    """The built-in site's network, kept for each user under a name that its content decides."""
+    content = repr((examples_digest(site), site.layout, _sets(site), Settings(), FORMAT))
+    name = hashlib.sha256(content.encode()).hexdigest()[:16]
+    path = user_cache_path("frothexpert", appauthor=False) / f"network-{name}.json"
+    with suppress(InputError), _reading(path, _RENEW) as stored:
+        return Network.from_dict(stored)
+    network = learn(site, read_examples(site), Settings())
+    with suppress(OSError):  # a user with no cache folder still gets advice
+        store(path, network.to_dict(), version=FORMAT)
+    return network
+
+
+def _add(site: Site, roster: Roster, record: Record, examples: Sequence[Example]) -> int:
+    roster.latest += 1
+    network_path, examples_path = _paths(site, roster.latest)
+    rows = [(e.froth, e.description, e.readings, e.date, e.ore, e.origin) for e in examples]
+    store(examples_path, {"examples": rows}, version=FORMAT)
+    verdict = record.verdict and asdict(record.verdict)
+    content = {**vars(record), "network": record.network.to_dict(), "verdict": verdict}
+    store(network_path, content, version=FORMAT)
+    return roster.latest
+
+
+def _paths(site: Site, number: int) -> tuple[Path, Path]:
+    folder = roster_path(site).parent
+    return folder / f"{number}.json", folder / f"{number}-examples.json"
+
+
+@contextmanager
+def _reading(path: Path, cure: str) -> Iterator[dict[str, Any]]:
+    content = retrieve(path, version=FORMAT, cure=cure)
+    try:
+        yield content
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError("the file is damaged", place=Place(str(path)), cure=cure) from None
