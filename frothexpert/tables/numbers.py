@@ -20,6 +20,7 @@ _SPELLING = {
     for point, group in (".,", ",.")
 }
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,]\S*)")
+_WIDE_MARKS = str.maketrans("−－．，", "--.,")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -74,7 +75,10 @@ def _all_plain(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
 
 
 def _plain(cell: str) -> str:
-    return _SPACED.sub("", cell.strip().replace("−", "-"))
+    cell = cell.strip()
+    if not cell.isascii():
+        cell = cell.translate(_WIDE_MARKS)
+    return _SPACED.sub("", cell)
 
 
 def _number(cell: str, mark: str | None, units: set[str]) -> float:

@@ -22,6 +22,15 @@ MEASUREMENTS = {
     "stability": "",  # from 0 to 1: how much of the pattern outlasts one frame
 }
 
+# Readings can take these too; vision/signature.py says what they are.
+UNIT_KINDS = (
+    "flat", "peak", "pit", "ridge", "valley", "brink", "foot", "saddle", "steep", "gentle",
+)  # fmt: skip
+SIGNATURE = (
+    *(f"{scale}_{kind}" for scale in ("fine", "broad") for kind in UNIT_KINDS),
+    *(f"{shape}_{pixels}px" for shape in ("glint", "evenness") for pixels in (2, 4, 8, 16)),
+)
+
 
 @dataclass(frozen=True)
 class Sight:
@@ -29,7 +38,8 @@ class Sight:
 
     `problem` says why it is not usable. With no baseline, `tq`, `limit` and `direction` are None;
     with one, `direction` is given under the limit too. `frames` counts all that were looked at,
-    `faults` and `unusable` among them. A measurement that is left out is unknown.
+    `faults` and `unusable` among them. A measurement that is left out is unknown. `skipped`
+    says which files could not be read, and why.
     """
 
     usable: bool
@@ -41,6 +51,7 @@ class Sight:
     faults: int = 0
     unusable: int = 0
     measurements: Mapping[str, float] = field(default_factory=dict)
+    skipped: tuple[str, ...] = ()
 
     @property
     def fault(self) -> bool | None:

@@ -1,0 +1,107 @@
+"""A cell's normal texture, and how far a frame lies from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from frothexpert.errors import InputError
+from frothexpert.vision.monitor import PCAMonitor
+from frothexpert.vision.picture import Picture
+from frothexpert.vision.sight import Direction
+from frothexpert.vision.texture import METHODS, Method, Texture
+from frothexpert.vision.usability import Quality
+
+GAMMA = 0.995
+
+
+def tq_of(t2: Any, q: Any) -> Any:
+    """TQ = γ·T² + (1−γ)·Q, for numbers or arrays (restored)."""
+    return GAMMA * t2 + (1 - GAMMA) * q
+
+
+class Score(NamedTuple):
+    t2: float
+    q: float
+    tq: float
+    limit: float
+    smoothness: float  # how far the TUD's middle peak stands above the normal one
+
+    @property
+    def fault(self) -> bool:
+        return self.tq > self.limit
+
+    @property
+    def direction(self) -> Direction:
+        return "smooth" if self.smoothness > 0 else "coarse"
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    method: Method
+    size: tuple[int, int]  # of its frames: width and height
+    region: str  # the fingerprint of the part that was judged
+    monitor: PCAMonitor
+    limit: float
+    normal: Texture
+    usual: Quality
+
+    def score(self, texture: Texture) -> Score:
+        row = texture.row
+        t2, q = float(self.monitor.t2(row)), float(self.monitor.q(row))
+        return Score(t2, q, tq_of(t2, q), self.limit, texture.peak - self.normal.peak)
+
+    def require_same_view(self, picture: Picture) -> None:
+        """Texture depends on scale and on what is in view, so no other view can be judged."""
+        if picture.size != self.size:
+            raise InputError(
+                f"the frame's size is {format_size(picture.size)}, but the baseline's is "
+                f"{format_size(self.size)}",
+                cure="Use frames of the baseline's size, or learn a new baseline from this size.",
+                code="other-view",
+            )
+        if picture.cut.fingerprint != self.region:
+            raise InputError(
+                "the camera's region or mask has changed since the baseline was learnt",
+                cure="Put it back as it was, or learn a new baseline.",
+                code="other-view",
+            )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "method": self.method.name,
+            "size": self.size,
+            "region": self.region,
+            "monitor": {
+                part.name: np.asarray(getattr(self.monitor, part.name)).tolist()
+                for part in fields(self.monitor)
+            },
+            "limit": self.limit,
+            "weights": self.normal.weights.tolist(),
+            "peak": self.normal.peak,
+            "usual": self.usual._asdict(),
+        }
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Baseline":
+        """Damaged content raises KeyError, TypeError or ValueError."""
+        parts = dict(content["monitor"])
+        rows = int(parts.pop("rows"))
+        width, height = content["size"]
+        baseline = cls(
+            METHODS[content["method"]],
+            (width, height),
+            content["region"],
+            PCAMonitor(**{name: np.array(part, float) for name, part in parts.items()}, rows=rows),
+            float(content["limit"]),
+            Texture(np.array(content["weights"], float, ndmin=2), float(content["peak"])),
+            Quality(**{name: float(value) for name, value in dict(content["usual"]).items()}),
+        )
+        if baseline.score(baseline.normal).fault:
+            raise ValueError("the baseline does not pass its own normal texture")
+        return baseline
+
+
+def format_size(size: tuple[int, int]) -> str:
+    return f"{size[0]} × {size[1]}"

@@ -1,0 +1,144 @@
+"""From frames to findings: decoded, checked, scored and measured, on every core."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from frothexpert.errors import InputError, Place, located
+from frothexpert.vision import measuring, usability
+from frothexpert.vision.baseline import Baseline, Score
+from frothexpert.vision.frames import Frame, Sample
+from frothexpert.vision.picture import Picture
+from frothexpert.vision.region import Region
+from frothexpert.vision.signature import signature
+from frothexpert.vision.texture import ROBUST, Method, Texture
+
+_MOST_THREADS = 16  # each holds frames in memory, and Python's own share stops more from helping
+
+# Whole frames are shared out among the cores; OpenCV's own threads would only compete with that.
+cv2.setNumThreads(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What one frame shows. One with a `problem` has no texture, score or measurements."""
+
+    name: str
+    time: float | None = None
+    problem: str | None = None
+    unreadable: InputError | None = None
+    view: tuple[tuple[int, int], str] | None = None  # the frame's size, the region's fingerprint
+    quality: usability.Quality | None = None
+    texture: Texture | None = None
+    score: Score | None = None
+    measurements: dict[str, float] = field(default_factory=dict)
+
+
+class Shot:
+    """A frame that is decoded once, by whichever thread needs it first."""
+
+    def __init__(self, frame: Frame, region: Region, with_colour: bool) -> None:
+        self.frame, self._region, self._with_colour = frame, region, with_colour
+        self._lock = threading.Lock()
+        self._picture: Picture | None = None
+        self.colour: np.ndarray | None = None
+        self.unreadable: InputError | None = None
+
+    def picture(self) -> Picture | None:
+        """None if the frame is unreadable. A region that does not fit it raises InputError."""
+        with self._lock:
+            if self._picture is None and self.unreadable is None:
+                try:
+                    gray, self.colour = self.frame.decode(self._with_colour)
+                except InputError as error:
+                    self.unreadable = error.with_traceback(None)
+                    return None
+                with located(Place(self.frame.name)):
+                    self._picture = Picture(gray, self._region)
+            return self._picture
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """How one camera's frames are examined. With a baseline, its method is the one used."""
+
+    region: Region = field(default_factory=Region)
+    baseline: Baseline | None = None
+    method: Method = ROBUST
+    measure: bool = False
+    signature: bool = False
+    mm_per_pixel: float | None = None
+
+    def findings(self, samples: Iterable[Sample]) -> Generator[Finding]:
+        """One for each sample, in order. Only a few frames are held at a time."""
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        waiting: deque[Future[Finding]] = deque()
+        last = None
+        with ThreadPoolExecutor(threads) as pool:
+            for sample in samples:
+                shot = self.shot(sample.frame)
+                waiting.append(pool.submit(self.examine, shot, sample.before, last))
+                last = shot
+                while waiting and (len(waiting) > 3 * threads or waiting[0].done()):
+                    yield waiting.popleft().result()
+            for finding in waiting:
+                yield finding.result()
+
+    def shot(self, frame: Frame) -> Shot:
+        return Shot(frame, self.region, self.measure)
+
+    def examine(self, shot: Shot, before: Frame | None, last: Shot | None) -> Finding:
+        """`before` is the adjacent frame, for motion; `last` is the one examined last.
+
+        A frame that the region or the baseline does not fit raises InputError.
+        """
+        name, time = shot.frame.name, shot.frame.time
+        picture = shot.picture()
+        if picture is None:
+            return Finding(name, time, "the frame cannot be read", shot.unreadable)
+        baseline = self.baseline
+        if baseline:
+            with located(Place(name)):
+                baseline.require_same_view(picture)
+        quality = usability.quality_of(picture)
+        if problem := usability.problem_with(quality, baseline.usual if baseline else None):
+            return Finding(name, time, problem)
+
+        method = baseline.method if baseline else self.method
+        tuds = method.tuds(picture)
+        # Asked for late, so that the thread which is decoding it has had time to finish.
+        if last and (earlier := last.picture()) and usability.repeats(picture, earlier):
+            return Finding(name, time, usability.FROZEN)
+        texture = method.texture(tuds)
+        measurements = self._measure(picture, shot, before, last) if self.measure else {}
+        if self.signature:
+            measurements |= signature(picture, tuds if method is ROBUST else ROBUST.tuds(picture))
+        return Finding(
+            name,
+            time,
+            view=(picture.size, picture.cut.fingerprint),
+            quality=quality,
+            texture=texture,
+            score=baseline.score(texture) if baseline else None,
+            measurements=measurements,
+        )
+
+    def _measure(
+        self, picture: Picture, shot: Shot, before: Frame | None, last: Shot | None
+    ) -> dict[str, float]:
+        found = measuring.bubble_sizes(picture) | measuring.colour_of(picture, shot.colour)
+        now = shot.frame.time
+        if before and before.time is not None and now is not None and before.time < now:
+            adjacent = last if last and last.frame is before else Shot(before, self.region, False)
+            # A recorder that pads its frame rate repeats frames; that is not a stalled froth.
+            if (earlier := adjacent.picture()) and not usability.repeats(picture, earlier):
+                found |= measuring.flow(earlier, picture, now - before.time)
+        if self.mm_per_pixel:
+            found |= measuring.in_millimetres(found, self.mm_per_pixel)
+        return found

@@ -1,0 +1,56 @@
+"""A frame's froth, prepared once for everything that is asked of it."""
+
+import cv2
+import numpy as np
+
+from frothexpert.vision.region import Region
+
+FULL, HALF, QUARTER, EIGHTH = range(4)
+_TILES_DOWN = 15
+_LIGHT_REACH = 2.0  # in tiles: the distance over which lighting is taken to be even
+
+
+class Picture:
+    """The froth at four sizes, with its contrast from place to place.
+
+    Halving averages the sensor's noise away. Whatever is measured against the local contrast
+    stays the same in dim, hazy or uneven light.
+    """
+
+    def __init__(self, gray: np.ndarray, region: Region | None = None) -> None:
+        self.size = gray.shape[1], gray.shape[0]
+        self.cut = (region or _WHOLE).cut(gray.shape)
+        self.masks = self.cut.masks
+        self.levels = [gray[self.cut.box]]
+        for _ in range(3):
+            self.levels.append(cv2.pyrDown(self.levels[-1]))
+
+        half = self.levels[HALF]
+        self._tile = max(8, min(half.shape) // _TILES_DOWN)
+        mean = self.tiles(half.astype(np.float32))
+        variance = self.tiles(cv2.multiply(half, half, dtype=cv2.CV_32F)) - mean * mean
+        self.tile_contrast = np.sqrt(np.maximum(variance, 0))
+        mask = self.masks[HALF]
+        self.froth_tiles = np.ones(mean.shape, bool)
+        if mask is not None:
+            cover = self.tiles(mask)
+            self.froth_tiles = cover == cover.max()
+        weight = self.froth_tiles.astype(np.float32)
+        total, count = (
+            cv2.GaussianBlur(tiles, (0, 0), _LIGHT_REACH)
+            for tiles in (self.tile_contrast * weight, weight)
+        )
+        self._contrast = total / np.maximum(count, 1e-6)
+
+    def tiles(self, image: np.ndarray) -> np.ndarray:
+        """The mean over each tile of an image at half size."""
+        down, across = (side // self._tile for side in image.shape)
+        whole = image[: down * self._tile, : across * self._tile]
+        return cv2.resize(whole, (across, down), interpolation=cv2.INTER_AREA)
+
+    def contrast(self, level: int) -> np.ndarray:
+        """The standard deviation of gray around each pixel of a level."""
+        return cv2.resize(self._contrast, self.levels[level].shape[::-1])
+
+
+_WHOLE = Region()

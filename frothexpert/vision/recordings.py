@@ -1,0 +1,114 @@
+"""Image files, folders and videos, as samples in natural order."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from natsort import natsort_keygen, ns
+
+from frothexpert.errors import InputError, Place
+from frothexpert.files import unreadable
+from frothexpert.vision import video
+from frothexpert.vision.frames import IMAGE_SUFFIXES, Frame, Pixels, Sample
+
+VIDEO_SUFFIXES = {
+    ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg", ".ts",
+    ".flv", ".mjpg", ".mjpeg", ".h264", ".h265",
+}  # fmt: skip
+_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_LAST_NUMBER = re.compile(r"(\d{1,15})\D*$")
+
+natural_order = natsort_keygen(alg=ns.IGNORECASE)
+
+
+def frame_files(paths: Iterable[Path]) -> list[Path]:
+    """The images and videos that `paths` name. A folder gives those that lie directly in it."""
+    files: list[Path] = []
+    for path in paths:
+        try:
+            path.stat()
+            inside = list(path.iterdir()) if path.is_dir() else None
+        except OSError as error:
+            raise unreadable(path, error) from None
+        if inside is None:
+            found = [path] if path.suffix.lower() in _SUFFIXES else []
+        else:
+            found = [file for file in inside if has_suffix(file.name, _SUFFIXES)]
+        if not found:
+            raise InputError(
+                "this is no image or video" if inside is None else "it holds no images or videos",
+                place=Place(str(path)),
+                cure="Name JPEG, PNG, TIFF or BMP images, videos such as MP4, AVI or MKV, or "
+                "the folder that they lie directly in.",
+            )
+        files += found
+    # A shell gives frame10 before frame2, so each folder's files are put in order here.
+    folders = {folder: at for at, folder in enumerate(dict.fromkeys(f.parent for f in files))}
+    return sorted(files, key=lambda file: (folders[file.parent], natural_order(file.name)))
+
+
+def has_suffix(name: str, suffixes: set[str]) -> bool:
+    """Hidden files do not count: they are drafts, or another system's thumbnails."""
+    return not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def count_frames(files: list[Path]) -> int | None:
+    """How many frames the files hold, if their headers say."""
+    counts = [video.count_frames(file) if is_video(file) else 1 for file in files]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def samples(files: Iterable[Path], frame_rate: float | None = None) -> Iterator[Sample]:
+    """Every frame. With a `frame_rate`, an image's time comes from the number in its name."""
+    last, expected = None, None
+    for file in files:
+        if is_video(file):
+            yield from _video_samples(file, frame_rate)
+            continue
+        number = _number(file)
+        frame = Frame.of_file(
+            file, number / frame_rate if frame_rate and number is not None else None
+        )
+        yield Sample(frame, last if (file.parent, number) == expected else None)
+        last, expected = frame, None if number is None else (file.parent, number + 1)
+
+
+def thinned(every: Iterable[Sample], per_second: float) -> Iterator[Sample]:
+    """At most `per_second` of the samples whose times are known, and all of the others."""
+    taken = None
+    for sample in every:
+        time = sample.frame.time
+        slot = None if time is None else math.floor(time * per_second + 1e-6)
+        if slot is None or slot != taken:
+            yield sample
+        taken = slot
+
+
+def paired(frames: Iterable[Frame]) -> Iterator[Sample]:
+    """Each frame of an unbroken run, with the one before."""
+    before = None
+    for frame in frames:
+        yield Sample(frame, before)
+        before = frame
+
+
+def _video_samples(file: Path, frame_rate: float | None) -> Iterator[Sample]:
+    try:
+        yield from paired(video.video_frames(file, frame_rate))
+    except InputError as error:
+        damage = error
+
+        def refuse(_with_colour: bool) -> Pixels:
+            raise damage
+
+        yield Sample(Frame(str(file), refuse))
+
+
+def _number(file: Path) -> int | None:
+    match = _LAST_NUMBER.search(file.stem)
+    return int(match[1]) if match else None

@@ -1,0 +1,88 @@
+"""Telling a bad picture from a bad froth."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from frothexpert.vision.picture import EIGHTH, HALF, QUARTER, Picture
+
+DARK = "the picture is too dark"
+BLOWN_OUT = "the picture is blown out"
+BLANK = "the picture is blank"
+BLOCKED = "the view is blocked"
+BLURRED = "the picture is badly blurred"
+NOISY = "the picture is mostly noise"
+FROZEN = "the picture is frozen"
+
+
+class Quality(NamedTuple):
+    brightest: float  # gray level, but for the top hundredth
+    contrast: float  # in gray levels, where there is most of it
+    saturated: float  # share of the froth
+    featureless: float  # share of the froth
+    sharpness: float  # detail at half size, against that at an eighth
+    coarse_sharpness: float  # the same at quarter size, which noise does not reach
+    detail: float  # at quarter size, against the contrast
+
+
+def quality_of(picture: Picture) -> Quality:
+    levels, masks = picture.levels, picture.masks
+    tiles = picture.tile_contrast[picture.froth_tiles]
+    contrast = _near_top(tiles, 0.05)
+    half, quarter, eighth = (_detail(levels[at], masks[at]) for at in (HALF, QUARTER, EIGHTH))
+    smallest = levels[EIGHTH] if masks[EIGHTH] is None else levels[EIGHTH][masks[EIGHTH] != 0]
+    saturated = cv2.threshold(levels[HALF], 249, 1, cv2.THRESH_BINARY)[1]
+    return Quality(
+        brightest=_near_top(smallest.ravel(), 0.01),
+        contrast=contrast,
+        saturated=cv2.mean(saturated, masks[HALF])[0],
+        featureless=np.count_nonzero(tiles < 0.1 * contrast) / len(tiles),
+        sharpness=half / eighth,
+        coarse_sharpness=quarter / eighth,
+        detail=quarter / max(contrast, 1),
+    )
+
+
+def problem_with(quality: Quality, usual: Quality | None = None) -> str | None:
+    """Why a picture cannot be judged, if so. What is `usual` for its camera tightens the tests.
+
+    Each bound lies outside what real froth shows, from the smoothest to the coarsest, so that a
+    change in the froth is not blamed on the camera.
+    """
+    saturated, featureless, sharpness, noise = 0.25, 0.35, 0.0, np.inf
+    if usual:
+        saturated = min(saturated, max(0.15, 3 * usual.saturated))
+        featureless = min(featureless, usual.featureless + 0.17)
+        sharpness, noise = min(0.21, 0.65 * usual.sharpness), 4 * usual.sharpness
+    failed = {
+        DARK: quality.brightest < 35,
+        BLOWN_OUT: quality.saturated > saturated,
+        BLANK: quality.contrast < 5,
+        BLOCKED: quality.featureless > featureless,
+        BLURRED: quality.sharpness < sharpness
+        or quality.coarse_sharpness < 0.43
+        or quality.detail < 0.17,
+        NOISY: quality.sharpness > noise,
+    }
+    return next((problem for problem, found in failed.items() if found), None)
+
+
+def repeats(picture: Picture, earlier: Picture) -> bool:
+    """Whether nothing has changed but a caption's clock or the rounding of a codec."""
+    if picture.size != earlier.size:
+        return False
+    change = cv2.absdiff(picture.levels[HALF], earlier.levels[HALF])
+    if cv2.mean(change, picture.masks[HALF])[0] > 5:  # the usual case, settled cheaply
+        return False
+    return _near_top(picture.tiles(change.astype(np.float32))[picture.froth_tiles], 0.25) < 0.4
+
+
+def _detail(image: np.ndarray, mask: np.ndarray | None) -> float:
+    """The root mean square of the Laplacian; never zero."""
+    return float(cv2.meanStdDev(cv2.Laplacian(image, cv2.CV_16S), mask=mask)[1][0, 0]) + 1e-6
+
+
+def _near_top(values: np.ndarray, share_above: float) -> float:
+    rank = int((1 - share_above) * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])

@@ -1,0 +1,80 @@
+"""One verdict from many frames. It rests on medians, so a stray frame changes nothing."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from frothexpert.errors import Fault, InputError
+from frothexpert.vision.examining import Finding
+from frothexpert.vision.sight import Sight
+
+_FAULTS_SHOWN = 5
+
+
+class Tally:
+    """Keeps a few numbers for each finding, so that a long video fits in memory."""
+
+    def __init__(self, findings: Iterable[Finding] = ()) -> None:
+        self.frames = 0
+        self.tq = array("d")  # NaN for an unusable frame
+        self.limit: float | None = None
+        self.problems: Counter[str] = Counter()
+        self.skipped: list[Fault] = []
+        self._smoothness = array("d")  # of the frames that were scored
+        self._measured: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
+        for finding in findings:
+            self.add(finding)
+
+    def add(self, finding: Finding) -> None:
+        if finding.unreadable:
+            self.skipped.extend(finding.unreadable.faults)
+            return
+        self.frames += 1
+        if finding.problem:
+            self.problems[finding.problem] += 1
+        self.tq.append(finding.score.tq if finding.score else np.nan)
+        if finding.score:
+            self.limit = finding.score.limit
+            self._smoothness.append(finding.score.smoothness)
+        for key, value in finding.measurements.items():
+            self._measured[key].append(value)
+
+    def sight(self) -> Sight:
+        """Unusable if half of the frames are. With no frame that could be read: InputError."""
+        if not self.frames:
+            raise InputError.of(self.skipped[:_FAULTS_SHOWN])
+        unusable = self.problems.total()
+        skipped = tuple(f"{fault.place}: {fault.message}" for fault in self.skipped)
+        if 2 * unusable >= self.frames:
+            problem = self.problems.most_common(1)[0][0]
+            return Sight(False, problem, frames=self.frames, unusable=unusable, skipped=skipped)
+
+        tq, direction, faults = None, None, 0
+        if self.limit is not None:
+            scores = np.array(self.tq)
+            scores = scores[~np.isnan(scores)]
+            tq = float(np.quantile(scores, 0.5, method="lower"))
+            faults = int((scores > self.limit).sum())
+            smooth = np.median(np.array(self._smoothness)[scores >= tq]) > 0
+            direction = "smooth" if smooth else "coarse"
+        measurements = {key: _middle(key, np.array(got)) for key, got in self._measured.items()}
+        return Sight(
+            True,
+            None,
+            tq,
+            self.limit,
+            direction,
+            self.frames,
+            faults,
+            unusable,
+            measurements,
+            skipped,
+        )
+
+
+def _middle(key: str, values: np.ndarray) -> float:
+    if key == "heading":  # 359° and 1° lie either side of 0°
+        return float(np.angle(np.exp(1j * np.radians(values)).mean(), deg=True) % 360)
+    return float(np.median(values))

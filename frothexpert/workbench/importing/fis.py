@@ -1,0 +1,274 @@
+"""Reads a `.fis` file, as MATLAB, Octave's fuzzy-logic-toolkit and fuzzylite write it."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from frothexpert import limits
+from frothexpert.errors import Fault, InputError, Place, collecting, located
+from frothexpert.inference.parser import too_many_rules
+from frothexpert.workbench.importing import shapes
+from frothexpert.workbench.importing.shapes import Spelling
+from frothexpert.workbench.importing.system import (
+    Compound,
+    ImportedRule,
+    Quantity,
+    Statement,
+    System,
+    checked_range,
+    checked_weight,
+    meaning,
+    tidy,
+    unsupported,
+)
+
+_SHAPES = {
+    "trimf": shapes.TRIANGLE,
+    "trapmf": shapes.TRAPEZOID,
+    "gaussmf": Spelling("gaussian", (1, 0)),
+    "gbellmf": Spelling("bell", (0, 1, 2)),
+    "sigmf": Spelling("sigmoid", (1, 0)),
+    "smf": shapes.S_CURVE,
+    "zmf": shapes.Z_CURVE,
+    "linsmf": shapes.RAMP,
+    "linzmf": Spelling("falling", (0, 1)),
+    "rampmf": shapes.RAMP,
+    "rectmf": shapes.RECTANGLE,
+    "discretemf": shapes.POINTS,
+}
+_AND = {"min": "minimum", "prod": "product", "algebraic_product": "product"}
+_OR = {"max": "maximum", "probor": "probabilistic sum", "algebraic_sum": "probabilistic sum"}
+_AGGREGATION = {**_OR, "sum": "sum"}
+_DEFUZZIFIERS = {"mamdani": ("centroid", "centroid_integral"), "sugeno": ("wtaver",)}
+_WITHOUT_EFFECT = {"enabled": "1", "lockrange": "0", "lockprevious": "0", "lockvalid": "0"}
+
+_SECTION = re.compile(r"\[\s*(system|rules|(?:in|out)put\s*\d{1,6})\s*\]", re.I)
+_SET = re.compile(r"'(.*)'\s*:\s*'([^']*)'\s*,?\s*\[([^\]]*)\]")
+_RULE = re.compile(r"([^,()]*),([^()]*)\(([^()]*)\)\s*:\s*([12])(?:\.0*)?")
+_CURLY = str.maketrans("‘’", "''")
+
+
+@dataclass
+class _Section:
+    title: str
+    place: Place
+    settings: dict[str, tuple[str, Place]] = field(default_factory=dict)
+
+    @contextmanager
+    def take(self, name: str, default: str | None = None) -> Iterator[str]:
+        """A setting's value; faults in the block are placed on its line."""
+        if name.lower() not in self.settings and default is None:
+            raise InputError(
+                f"[{self.title}] has no {name}", place=self.place, cure=f"Add a line {name}=…"
+            )
+        value, place = self.settings.pop(name.lower(), (default or "", self.place))
+        with located(place):
+            yield value
+
+    def choice(self, name: str, known: Mapping[str, str], default: str | None = None) -> str:
+        with self.take(name, default) as value:
+            return meaning(name, _unquoted(value) or default or "", known)
+
+    def refuse_the_rest(self, faults: list[Fault]) -> None:
+        for name, (value, place) in self.settings.items():
+            if _WITHOUT_EFFECT.get(name) != value:
+                setting = f'the setting "{place.source.strip()[:60]}"'
+                faults += unsupported(setting, "Remove the line.", place).faults
+
+
+def read_fis(text: str, file: str) -> System:
+    sections, rule_lines = _split(text, file)
+    if "system" not in sections:
+        raise InputError("there is no [System] section", place=Place(file), cure="Save it again.")
+    top = sections.pop("system")
+    with top.take("Name", "") as name, top.take("Version", ""):
+        system = System(tidy(_unquoted(name)))
+    kind = top.choice("Type", {kind: kind for kind in _DEFUZZIFIERS})
+    faults: list[Fault] = []
+    implication, aggregation = _operators(top, kind, system, faults)
+    for role, quantities in (("Input", system.inputs), ("Output", system.outputs)):
+        known = {"constant": shapes.CONSTANT} if (kind, role) == ("sugeno", "Output") else _SHAPES
+        while section := sections.pop(f"{role.lower()}{len(quantities) + 1}", None):
+            quantities.append(_quantity(section, known, faults))
+        with collecting(faults), top.take(f"Num{role}s") as count:
+            _check_count(count, len(quantities), f"{role.lower()}s")
+    for section in sections.values():
+        faults.append(Fault("syntax", "a section is missing before this one", section.place))
+    with collecting(faults), top.take("NumRules", str(len(rule_lines))) as count:
+        _check_count(count, len(rule_lines), "rules")
+    top.refuse_the_rest(faults)
+    for output in system.outputs:
+        output.implication, output.aggregation = implication, aggregation
+    if not faults:  # rules count the sets, so one that was refused would shift the others
+        reader = _RuleReader(system)
+        for number, place in enumerate(rule_lines, 1):
+            with collecting(faults, place):
+                reader.add(number, place.source.strip())
+    if faults:
+        raise InputError.of(faults)
+    return system
+
+
+def _split(text: str, file: str) -> tuple[dict[str, _Section], list[Place]]:
+    sections: dict[str, _Section] = {}
+    rule_lines: list[Place] = []
+    title = None
+    for number, source in enumerate(text.split("\n"), 1):
+        line = source.strip().translate(_CURLY)
+        if not line or line.startswith(("#", "%", "//")):
+            continue
+        place = Place(file, number, 1, source)
+        name, equals, value = (part.strip() for part in line.partition("="))
+        if heading := _SECTION.fullmatch(line):
+            title = "".join(heading[1].lower().split())
+            if title in sections:
+                raise InputError(f"{line} is given twice", place=place, cure="Give it once.")
+            sections[title] = _Section(heading[1], place)
+        elif title == "rules":
+            rule_lines.append(place)
+            if len(rule_lines) > limits.RULES:
+                raise too_many_rules(place)
+        elif not (title and equals):
+            raise InputError(
+                f'expected a section or a setting, but found "{line[:40]}"',
+                place=place,
+                cure="A section reads [Input1], and a setting reads Range=[0 10].",
+                code="syntax",
+            )
+        elif name.lower() in sections[title].settings:
+            raise InputError(f"{name[:40]} is given twice", place=place, cure="Give it once.")
+        else:
+            sections[title].settings[name.lower()] = (value, place)
+    sections.pop("rules", None)
+    return sections, rule_lines
+
+
+def _operators(top: _Section, kind: str, system: System, faults: list[Fault]) -> tuple[str, str]:
+    """Set the system's `and` and `or`, and give the outputs' implication and aggregation."""
+    implication, aggregation = "product", "sum"
+    with collecting(faults):
+        system.conjunction = top.choice("AndMethod", _AND, "min")
+    with collecting(faults):
+        system.disjunction = top.choice("OrMethod", _OR, "max")
+    if kind == "mamdani":
+        with collecting(faults):
+            implication = top.choice("ImpMethod", _AND, "min")
+        with collecting(faults):
+            aggregation = top.choice("AggMethod", _AGGREGATION, "max")
+    else:
+        with top.take("ImpMethod", ""), top.take("AggMethod", "sum") as stated:
+            if _unquoted(stated) not in ("sum", ""):
+                system.notes.append(
+                    "As in MATLAB, the weighted average counts every rule, whatever AggMethod says."
+                )
+    with collecting(faults):
+        top.choice("DefuzzMethod", dict.fromkeys(_DEFUZZIFIERS[kind], kind))
+    return implication, aggregation
+
+
+def _quantity(section: _Section, known: Mapping[str, Spelling], faults: list[Fault]) -> Quantity:
+    with section.take("Name", "") as name:
+        quantity = Quantity(tidy(_unquoted(name)) or section.title, section.place)
+    with collecting(faults), section.take("Range") as value:
+        quantity.range = checked_range(_numbers(value.strip("[]")))
+    with collecting(faults), section.take("Default", "nan") as value:
+        quantity.default = next((n for n in _numbers(value) if math.isfinite(n)), None)
+    count = 0
+    while f"mf{count + 1}" in section.settings:
+        count += 1
+        with collecting(faults), section.take(f"MF{count}") as value:
+            parts = _SET.fullmatch(value)
+            if not parts:
+                cure = "Write it like MF1='low':'trimf',[0 1 2]."
+                raise InputError("this is not a membership function", cure=cure, code="syntax")
+            spelling = meaning("membership function", parts[2], known)
+            quantity.add_set(parts[1], spelling.fuzzy_set(_numbers(parts[3])))
+    with collecting(faults), section.take("NumMFs", str(count)) as value:
+        _check_count(value, count, "membership functions")
+    section.refuse_the_rest(faults)
+    return quantity
+
+
+class _RuleReader:
+    """A rule is a set's number for each input and each output: 0 for none, negative for "not"."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self._names = {id(q): list(q.sets) for q in (*system.inputs, *system.outputs)}
+        self._complements: dict[Statement, Statement] = {}
+
+    def add(self, number: int, line: str) -> None:
+        parts = _RULE.fullmatch(line)
+        if not parts or len(weights := _numbers(parts[3])) != 1:
+            raise InputError(
+                "this is not a rule", cure="Write it like 1 2, 3 (1) : 1.", code="syntax"
+            )
+        members = tuple(
+            Compound("not", (statement,)) if negated else statement
+            for _, statement, negated in self._statements(parts[1], self.system.inputs, "inputs")
+        )
+        conclusions = tuple(
+            self._complement(output, statement) if negated else statement
+            for output, statement, negated in self._statements(
+                parts[2], self.system.outputs, "outputs"
+            )
+        )
+        if not members or not conclusions:
+            missing = "conclusion" if members else "condition"
+            raise unsupported(f"a rule with no {missing}", "Remove it, and lower NumRules by one.")
+        condition = Compound("and" if parts[4] == "1" else "or", members)
+        rule = ImportedRule(str(number), condition, conclusions, checked_weight(weights[0]))
+        self.system.rules.append(rule)
+
+    def _statements(
+        self, text: str, quantities: list[Quantity], role: str
+    ) -> Iterator[tuple[Quantity, Statement, bool]]:
+        indices = _numbers(text)
+        if len(indices) != len(quantities):
+            raise InputError(
+                f"expected a number for each of {len(quantities)} {role}, but found {len(indices)}",
+                cure="Give 0 for one that the rule does not use.",
+            )
+        for quantity, index in zip(quantities, indices, strict=True):
+            names = self._names[id(quantity)]
+            if not abs(index) < len(names) + 1:
+                cure = f"Give a number from 1 to {len(names)}, or 0."
+                raise InputError(f"{quantity.name} has no set number {abs(index):g}", cure=cure)
+            if index != int(index):
+                raise unsupported(f'the hedge in "{index:g}"', "Use a whole number.")
+            if index:
+                yield quantity, Statement(quantity.name, names[int(abs(index)) - 1]), index < 0
+
+    def _complement(self, output: Quantity, statement: Statement) -> Statement:
+        if statement not in self._complements:
+            fuzzy = output.sets[statement.term]
+            if fuzzy.shape == "constant":
+                raise unsupported('"not" of a constant', "Conclude the constant that is meant.")
+            name = output.add_set(f"other than {statement.term}", shapes.complement(fuzzy))
+            self._complements[statement] = Statement(output.name, name)
+        return self._complements[statement]
+
+
+def _unquoted(value: str) -> str:
+    return value.removeprefix("'").removesuffix("'").strip()
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(
+            f'expected numbers, but found "{text.strip()[:40]}"',
+            cure="Write them like 0 2.5 5.",
+            code="syntax",
+        ) from None
+
+
+def _check_count(stated: str, found: int, things: str) -> None:
+    if _numbers(stated) != [found]:
+        raise InputError(
+            f"the file promises {stated[:20]} {things}, but has {found}",
+            cure="Check that the file is whole, and that they are numbered from 1.",
+        )
