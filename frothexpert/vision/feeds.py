@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol
@@ -37,7 +37,13 @@ def open_feed(source: str, *, timeout: float, frame_rate: float | None = None) -
 
 
 def stream_samples(
-    url: str, *, seconds: float, per_second: float, timeout: float, frame_rate: float | None
+    url: str,
+    *,
+    seconds: float,
+    per_second: float,
+    timeout: float,
+    frame_rate: float | None = None,
+    progress: Callable[[float, float], None] | None = None,
 ) -> Iterator[Sample]:
     """Samples for `seconds` from the first. A stream that never starts raises InputError.
 
@@ -48,6 +54,8 @@ def stream_samples(
         while (now := time.monotonic()) - seen < timeout and now - (first or now) < seconds:
             if sample := feed.newest():
                 first = first or now
+                if progress:
+                    progress(now - first, seconds)
                 yield sample
                 time.sleep(max(min(now + 1 / per_second, first + seconds) - time.monotonic(), 0))
                 seen = time.monotonic()

@@ -1,8 +1,9 @@
 """Learning a baseline from normal frames, and saying how good it is."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Report:
     drift: float  # of the middle peak between blocks, in standard deviations within a block
     left_out: tuple[tuple[str, str], ...]  # each frame's name, and why
 
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Report":
+        left_out = tuple((name, why) for name, why in content["left_out"])
+        return cls(**{**content, "left_out": left_out})
+
     @property
     def doubts(self) -> list[str]:
         """What to put right; none for a good baseline."""
@@ -54,7 +60,7 @@ class Report:
         return doubts
 
 
-def learn_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline, Report]:
+def fit_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline, Report]:
     """From findings in time order, which `method` made."""
     names, textures, qualities, left_out = [], [], [], []
     view = None

@@ -1,0 +1,157 @@
+"""A site's stored baselines. A cell has a series of them for each ore type, with one in use.
+
+Each is written once under its number. A small roster says which is in use, so a kill at any
+moment leaves the old one in use or the new.
+"""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from frothexpert.errors import InputError, Place
+from frothexpert.files import retrieve, store
+from frothexpert.names import key
+from frothexpert.site.model import Site, SiteCell
+from frothexpert.site.regions import region_of
+from frothexpert.vision.addresses import without_secrets
+from frothexpert.vision.baseline import Baseline
+from frothexpert.vision.examining import Examiner
+from frothexpert.vision.fitting import Report, fit_baseline
+from frothexpert.vision.frames import Sample
+from frothexpert.vision.texture import ROBUST, Method
+
+FORMAT = 1
+
+_SOURCES_KEPT = 5
+_RENEW = (
+    "Learn another with `frothexpert baseline PATH`, or use `frothexpert baseline --restore N`."
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A baseline and where it came from."""
+
+    number: int  # from 1, within its cell and ore type
+    baseline: Baseline
+    report: Report
+    learnt: float  # seconds since 1970 UTC
+    sources: tuple[str, ...]
+
+
+def learn_baseline(
+    site: Site,
+    cell: SiteCell,
+    samples: Iterable[Sample],
+    *,
+    method: Method = ROBUST,
+    sources: Iterable[str] = (),
+) -> Record:
+    """Learn the normal texture for the cell's ore type, and put it in use."""
+    site.require_state()
+    examiner = Examiner(region_of(site, cell), method=method)
+    baseline, report = fit_baseline(examiner.findings(samples), method)
+    shown = tuple(map(without_secrets, sources))[:_SOURCES_KEPT]
+    with _lock(site):
+        record = Record(
+            max(numbers(site, cell), default=0) + 1, baseline, report, time.time(), shown
+        )
+        content = {
+            "baseline": baseline.as_dict(),
+            "report": asdict(report),
+            "learnt": record.learnt,
+            "sources": shown,
+        }
+        store(_path(site, cell, record.number), content, version=FORMAT)
+        _put_in_use(site, cell, record.number)
+    return record
+
+
+def restore(site: Site, cell: SiteCell, number: int) -> Record:
+    """Put an earlier baseline back in use."""
+    site.require_state()
+    if number not in numbers(site, cell):
+        raise InputError(
+            f"{describe(cell)} has no baseline {number}",
+            cure="See those that it has with `frothexpert baseline --list`.",
+        )
+    record = load(site, cell, number)
+    with _lock(site):
+        _put_in_use(site, cell, number)
+    return record
+
+
+def in_use(site: Site, cell: SiteCell) -> Record | None:
+    number = number_in_use(site, cell)
+    return None if number is None else load(site, cell, number)
+
+
+def number_in_use(site: Site, cell: SiteCell) -> int | None:
+    if site.state is None or not _path(site, cell, "in-use").exists():
+        return None
+    with _reading(_path(site, cell, "in-use")) as roster:
+        return int(roster["number"])
+
+
+def numbers(site: Site, cell: SiteCell) -> list[int]:
+    """Of all the baselines that are kept for the cell's ore type, oldest first."""
+    if site.state is None:
+        return []
+    found = (path.stem.rpartition(".")[2] for path in _folder(site).glob(f"{_stem(cell)}.*.json"))
+    return sorted(int(number) for number in found if number.isdecimal())
+
+
+def load(site: Site, cell: SiteCell, number: int) -> Record:
+    with _reading(_path(site, cell, number)) as content:
+        return Record(
+            number,
+            Baseline.from_dict(content["baseline"]),
+            Report.from_dict(content["report"]),
+            float(content["learnt"]),
+            tuple(content["sources"]),
+        )
+
+
+def describe(cell: SiteCell) -> str:
+    return f"{cell.name} on {cell.ore} ore" if cell.ore else cell.name
+
+
+def _put_in_use(site: Site, cell: SiteCell, number: int) -> None:
+    roster = {"cell": cell.name, "ore": cell.ore, "number": number}
+    store(_path(site, cell, "in-use"), roster, version=FORMAT)
+
+
+def _lock(site: Site) -> FileLock:
+    _folder(site).mkdir(parents=True, exist_ok=True)
+    return FileLock(_folder(site).with_suffix(".lock"))
+
+
+def _folder(site: Site) -> Path:
+    return site.require_state() / "baselines"
+
+
+def _path(site: Site, cell: SiteCell, which: int | str) -> Path:
+    return _folder(site) / f"{_stem(cell)}.{which}.json"
+
+
+def _stem(cell: SiteCell) -> str:
+    """Readable, allowed on every file system, and different for every cell and ore type."""
+    names = key(cell.name), key(cell.ore or "")
+    words = re.findall(r"[a-z0-9]+", " ".join(names)[:40])
+    return "-".join([*words, hashlib.sha256("\n".join(names).encode()).hexdigest()[:8]])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    content = retrieve(path, version=FORMAT, cure=_RENEW)
+    try:
+        yield content
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError("the file is damaged", place=Place(str(path)), cure=_RENEW) from None

@@ -1,0 +1,112 @@
+"""Looking at a cell's froth, in recordings or live, as its camera is set up in the site."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+from frothexpert.errors import InputError
+from frothexpert.site import baselines
+from frothexpert.site.model import Site, SiteCell
+from frothexpert.site.regions import camera_of, region_of
+from frothexpert.vision import feeds, recordings
+from frothexpert.vision.addresses import is_url
+from frothexpert.vision.examining import Examiner
+from frothexpert.vision.frames import Sample
+from frothexpert.vision.live import LiveCamera
+from frothexpert.vision.sight import MEASUREMENTS, Sight
+from frothexpert.vision.verdict import Tally
+
+Progress = Callable[[float, float | None], None]
+
+_GLANCE_SECONDS = 5  # of a stream, for one consultation
+_GLANCE_PER_SECOND = 3
+_SHORT_CLIP = 1_000  # frames; a longer recording is sampled at the camera's rate
+
+
+def examiner_for(site: Site, cell: SiteCell) -> Examiner:
+    """With the baseline in use, if there is one, and measuring what the site's readings take."""
+    taken = {reading.camera for reading in site.readings.values() if reading.camera}
+    record = baselines.in_use(site, cell)
+    return Examiner(
+        region_of(site, cell),
+        record.baseline if record else None,
+        measure=bool(taken & MEASUREMENTS.keys()),
+        signature=bool(taken - MEASUREMENTS.keys()),
+        mm_per_pixel=camera_of(cell).mm_per_pixel,
+    )
+
+
+def look_at(
+    site: Site, cell: SiteCell, paths: list[str], progress: Progress | None = None
+) -> Sight:
+    """One verdict on images, folders, videos or a few seconds of a stream."""
+    if not paths:
+        raise InputError("there are no frames to look at", cure="Name an image, folder or video.")
+    examiner, per_second = examiner_for(site, cell), None
+    if any(map(is_url, paths)):
+        per_second = max(camera_of(cell).samples_per_second, _GLANCE_PER_SECOND)
+    elif (recordings.count_frames(recordings.frame_files(map(Path, paths))) or 0) > _SHORT_CLIP:
+        per_second = camera_of(cell).samples_per_second
+    samples = samples_of(
+        cell, paths, per_second=per_second, seconds=_GLANCE_SECONDS, progress=progress
+    )
+    return Tally(examiner.findings(samples)).sight()
+
+
+def samples_of(
+    cell: SiteCell,
+    paths: list[str],
+    *,
+    per_second: float | None = None,
+    seconds: float,
+    progress: Progress | None = None,
+) -> Iterator[Sample]:
+    """Every recorded frame, or `per_second` of those with times. Streams last for `seconds`.
+
+    A path that is missing or holds no frames is refused here, before any frame is read.
+    """
+    camera = camera_of(cell)
+    runs: list[Iterator[Sample]] = []
+    for streamed, group in groupby(paths, is_url):
+        if streamed:
+            runs += (
+                feeds.stream_samples(
+                    url,
+                    seconds=seconds,
+                    per_second=per_second or camera.samples_per_second,
+                    timeout=camera.timeout_seconds,
+                    frame_rate=camera.frame_rate,
+                    progress=progress,
+                )
+                for url in group
+            )
+        else:
+            files = recordings.frame_files(map(Path, group))
+            every = recordings.samples(files, camera.frame_rate)
+            if progress:
+                every = _counted(every, recordings.count_frames(files), progress)
+            runs.append(recordings.thinned(every, per_second) if per_second else every)
+    return (sample for run in runs for sample in run)
+
+
+def open_camera(site: Site, cell: SiteCell) -> LiveCamera:
+    """Start watching the cell's camera. The caller closes it."""
+    camera = camera_of(cell)
+    if not camera.source:
+        raise InputError(
+            f"{cell.name} has no camera to watch",
+            place=site.locate("cells.toml", "cell", cell.name),
+            cure=f'Give a `source` under [cell."{cell.name}".camera].',
+        )
+    examiner = examiner_for(site, cell)
+    source = camera.source if is_url(camera.source) else str(site.folder / camera.source)
+    feed = feeds.open_feed(source, timeout=camera.timeout_seconds, frame_rate=camera.frame_rate)
+    return LiveCamera(
+        feed, examiner, per_second=camera.samples_per_second, timeout=camera.timeout_seconds
+    )
+
+
+def _counted(samples: Iterator[Sample], total: int | None, progress: Progress) -> Iterator[Sample]:
+    for done, sample in enumerate(samples):
+        progress(done, total)
+        yield sample
