@@ -32,6 +32,7 @@ class Notice:
     stopped: str = ""  # why the move is not to be made after all
     evidence_lost: bool = False
     weak_since: float | None = None
+    lost_since: float | None = None
 
     @property
     def key(self) -> Key:
@@ -66,6 +67,7 @@ class MadeMove:
     settles: float
     waiting: tuple[str, ...]  # the cells on the lever, and those downstream
     notice: Notice | None = None
+    entry: int | None = None  # in the journal
     before: Condition | None = None  # filled in on the first row from `time` on
     froth: Outcome | None = None
     assays_judged: bool = False
@@ -80,7 +82,11 @@ class Ledger:
     cleared: dict[str, dict[str, float]] = field(default_factory=dict)
     # By station and action: moves in a row that did not help.
     failures: dict[str, dict[str, int]] = field(default_factory=dict)
-    settled: dict[str, float] = field(default_factory=dict)  # by cell: when its last wait ends
+
+    def settled(self, cell: str) -> float | None:
+        """When a cell's last wait ends."""
+        waits = (m.settles for m in self.moves if m.before and cell in m.waiting)
+        return max(waits, default=None)
 
 
 @dataclass(frozen=True)

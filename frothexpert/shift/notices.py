@@ -5,6 +5,7 @@ The live loop and replay share it. It has no clock of its own: time comes with t
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,11 +40,16 @@ class Notices:
         """It was declined, or its check was made."""
         notice.state, notice.until = State.ANSWERED, time + self.site.settings.notices.quiet_for
 
+    def restore(self, notice: Notice) -> None:
+        """A response to it was withdrawn."""
+        notice.state = State.NEW
+
     def moved(
         self, station: str, lever: str, amount: float, time: float, notice: Notice | None = None
-    ) -> None:
+    ) -> MadeMove:
         """A move, advised or not. It takes effect on the first row from `time` on."""
         self.ledger.moves.append(moves.new_move(self.site, station, lever, amount, time, notice))
+        return self.ledger.moves[-1]
 
     def forget_look(self, cell: str, look_time: float, now: float) -> list[Event]:
         """Clear what was raised on a look that has been withdrawn."""
@@ -84,8 +90,6 @@ class Notices:
             if move.before is None and move.time <= now:
                 yield from self._make_way(move, now)
                 move.before = outcomes.condition(rulings, move, row)
-                for cell in move.waiting:
-                    self.ledger.settled[cell] = max(self.ledger.settled.get(cell, 0), move.settles)
 
     def _make_way(self, move: MadeMove, now: float) -> Iterator[Event]:
         for notice in self.ledger.notices[:]:
@@ -129,12 +133,11 @@ class Notices:
         if weak and looked and LOOK in advice.sources:
             yield from self._close(notice, now, "a new look does not call for it")
             return
+        if looked and signal and signal.given[row] and self._revised(notice, signal, rulings, row):
+            yield from self._close(notice, now, "a new look has changed the step")
+            return
         lost = weak and rulings.in_doubt(advice, row)
-        if lost != notice.evidence_lost:
-            notice.evidence_lost = lost
-            if notice.showing:
-                kind = "evidence lost" if lost else "evidence back"
-                yield Event(now, kind, advice.station, notice.title, notice)
+        yield from self._mark_lost(notice, lost, now)
         if lost or not weak:
             notice.weak_since = None
             return
@@ -142,6 +145,24 @@ class Notices:
         if now - notice.weak_since >= settings.clear_after:
             self.ledger.failures.get(advice.station, {}).pop(advice.action, None)
             yield from self._close(notice, now, "no longer called for", quiet=True)
+
+    def _revised(self, notice: Notice, signal: Signal, rulings: Rulings, row: int) -> bool:
+        """Whether a look calls for another step. Other cells of a bank join the same notice."""
+        was, new = notice.advice, rulings.explain(signal, row)
+        notice.advice = replace(was, cells=new.cells)
+        if not (was.move and new.move and notice.showing):
+            return False
+        return was.move.trial != new.move.trial
+
+    def _mark_lost(self, notice: Notice, lost: bool, now: float) -> Iterator[Event]:
+        """A dropout shorter than the delay, such as a restart, is not worth a word."""
+        notice.lost_since = (notice.lost_since or now) if lost else None
+        lasting = lost and now - (notice.lost_since or now) >= self.site.settings.notices.delay
+        if lasting != notice.evidence_lost:
+            notice.evidence_lost = lasting
+            if notice.showing:
+                kind = "evidence lost" if lasting else "evidence back"
+                yield Event(now, kind, notice.advice.station, notice.title, notice)
 
     def _held(self, notice: Notice, signal: Signal | None, rulings: Rulings, row: int) -> str:
         """Why a move that stands may no longer be made, if it may not."""
@@ -209,7 +230,7 @@ class Notices:
         return ""
 
     def _settling(self, advice: Advice, rulings: Rulings, cell: str, row: int, now: float) -> str:
-        settles = self.ledger.settled.get(cell)
+        settles = self.ledger.settled(cell)
         if settles is None:
             return ""
         if now < settles:

@@ -66,7 +66,9 @@ def judge_assays(
     for cell, assays in move.before.assays.items():
         for name, was in assays.items():
             reading, run = rulings.knowledge.readings.get(name), rulings.runs.get(cell)
-            if reading and run and run.perception.sampled(name, row) >= move.settles:
+            is_new = run and run.perception.sampled(name, row) >= move.settles
+            # A tag repeats the last assay until the next one comes.
+            if reading and run and is_new and run.perception.numbers[name][row] != was:
                 value = format_number(run.perception.numbers[name].item(row), reading.variable.unit)
                 told.append(f"{name} went from {format_number(was)} to {value}")
                 mended.append(_on_target(rulings, cell, name, row))

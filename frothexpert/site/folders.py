@@ -36,7 +36,7 @@ def shown(path: Path) -> str:
     return str(path.relative_to(STARTER) if path.is_relative_to(_PACKAGE / "starter") else path)
 
 
-def _saved_name(path: Path) -> str:
+def saved_name(path: Path) -> str:
     # Notepad adds ".txt" unasked, and Windows does not care about letter case.
     return path.name.lower().removesuffix(".txt")
 
@@ -45,7 +45,7 @@ def knowledge_file(folder: Path, name: str) -> Path:
     exact = folder / "knowledge" / name
     if exact.exists():
         return exact
-    return next((path for path in exact.parent.iterdir() if _saved_name(path) == name), exact)
+    return next((path for path in exact.parent.iterdir() if saved_name(path) == name), exact)
 
 
 def rule_files(folder: Path, suffix: str = "") -> list[Path]:
@@ -54,7 +54,7 @@ def rule_files(folder: Path, suffix: str = "") -> list[Path]:
     return sorted(
         path
         for path in rules.rglob("*")
-        if _saved_name(path).endswith(suffix) and path.is_file()
+        if saved_name(path).endswith(suffix) and path.is_file()
         if not any(part.startswith((".", "~", "#")) for part in path.relative_to(rules).parts)
     )
 

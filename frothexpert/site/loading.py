@@ -1,9 +1,11 @@
 """Reads a site's folder. Nothing in it is ever executed."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from frothexpert.addresses import hide_secrets
 from frothexpert.advice.knowledge import BUILT_IN, Constraint, Policy, Terms
 from frothexpert.advice.plant import MODES
 from frothexpert.errors import Fault, InputError, Place, collecting
@@ -36,23 +38,31 @@ def open_site(folder: Path | None = None) -> Site:
 def read_site(folder: Path | None, faults: list[Fault]) -> Site | None:
     """As much of a site as can be read, with all that is wrong added to `faults`."""
     folder, built_in = folders.find(folder)
-    texts: dict[str, str] = {}
+    known = (folders.knowledge_file(folder, name) for name in KNOWLEDGE_FILES)
+    texts, before = {}, len(faults)
+    for path in (*filter(Path.exists, known), *folders.rule_files(folder, ".rules")):
+        with collecting(faults):
+            texts[path.relative_to(folder).as_posix()] = read_text(path)
+    return None if faults[before:] else site_from(texts, folder, faults, built_in=built_in)
 
-    def text_of(path: Path) -> str:
-        text = texts[path.relative_to(folder).as_posix()] = read_text(path)
-        return text
 
+def site_from(
+    texts: Mapping[str, str], folder: Path, faults: list[Fault], *, built_in: bool = False
+) -> Site | None:
+    """The site whose files hold `texts`, by path within `folder`."""
+    saved = {folders.saved_name(Path(path)): path for path in texts}
     files = {}
     for name in KNOWLEDGE_FILES:
-        path = folders.knowledge_file(folder, name)
+        path = saved.get(name, f"knowledge/{name}")
         with collecting(faults):
-            files[name] = TomlFile(text_of(path) if path.exists() else "", folders.shown(path))
+            files[name] = TomlFile(texts.get(path, ""), folders.shown(folder / path))
     parsed = []
-    for path in folders.rule_files(folder, ".rules"):
-        with collecting(faults):
-            parsed += parse_rules(text_of(path), folders.shown(path), faults)
+    for path, text in texts.items():
+        if path.startswith("rules/"):
+            with collecting(faults):
+                parsed += parse_rules(text, folders.shown(folder / path), faults)
     if len(files) < len(KNOWLEDGE_FILES):
-        return None  # every name from the unreadable file would be reported as unknown
+        return None  # every name from the broken file would be reported as unknown
 
     reader = _Reader(files, faults)
     terms = reader.terms()
@@ -65,7 +75,7 @@ def read_site(folder: Path | None, faults: list[Fault]) -> Site | None:
         settings=reader.settings,
         tag_values=reader.tag_values(terms),
         limits_by_duty=reader.limits_by_duty,
-        texts=texts,
+        texts={path: hide_secrets(text) for path, text in texts.items()},
         locate=lambda name, *path: files[name].place(*path),
     )
 

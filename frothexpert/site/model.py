@@ -34,7 +34,7 @@ class Site(Knowledge):
     settings: SiteFile
     tag_values: Names  # what a tag's value means as a mode or an ore
     limits_by_duty: Mapping[str, Mapping[str, tuple[float, float]]]
-    texts: Mapping[str, str]  # the knowledge as it was read, by path within the site
+    texts: Mapping[str, str]  # the knowledge as it was read, less passwords, by path in the site
     locate: Callable[..., Place]  # locate("levers.toml", "lever", "frother", "steps")
 
     @property
