@@ -9,7 +9,16 @@ from typing import Annotated
 import typer
 
 from frothexpert.errors import Fault, InputError, Place
-from frothexpert.ui.commands import advise, site
+from frothexpert.ui.commands import (
+    advise,
+    camera,
+    importing,
+    learning,
+    replay,
+    shift,
+    site,
+    workbench,
+)
 
 BAD_INPUT = 2
 
@@ -21,11 +30,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (
-    site.init,
-    advise.advise,
-):
-    app.command()(command)
+for group in (site, advise, shift, camera, workbench, replay, importing, learning):
+    for name, command in group.COMMANDS.items():
+        app.command(name)(command)
 
 
 def _show_version(asked: bool) -> None:

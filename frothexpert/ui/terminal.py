@@ -40,7 +40,7 @@ def print_json(content: Any) -> None:
 
 def grid(*columns: str | int | None) -> Table:
     """Aligned columns with no borders. A number is a fixed width, and "right" aligns right."""
-    table = Table.grid(padding=(0, 2, 0, 0))
+    table = Table(box=None, show_header=False, pad_edge=False, padding=(0, 1))
     for column in columns:
         width = column if isinstance(column, int) else None
         table.add_column(

@@ -42,3 +42,6 @@ def init(
         "then run `check` and `test`."
     )
     console.print(plain(f'Try: frothexpert --site "{folder}" advise'), soft_wrap=True)
+
+
+COMMANDS = {"init": init}
