@@ -11,6 +11,7 @@ Loss = Literal["cross-entropy", "squared"]
 class Settings:
     """Pairs hold the hidden layer's figure, then the output layer's."""
 
+    method: str = "default"  # the name of the settings that these started from
     members: int = 5  # networks whose outputs are pooled; each leaves out one block of examples
     hidden: int = 24
     units: Units = "rectified"
@@ -32,6 +33,7 @@ class Settings:
 METHODS = {
     "default": Settings(),
     "paper": Settings(
+        method="paper",
         members=1,
         hidden=11,
         units="sigmoid",

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,16 @@ from frothexpert.network import Network, Settings, train
 from frothexpert.network.training import Progress
 from frothexpert.site import folders
 from frothexpert.site.model import Site
+from frothexpert.site.retirement import Retirement, retired_path, retirements
 from frothexpert.tables import Table, read_table
 
 LABEL, DATE, ORE, RETIRED, NOTE = OWN_COLUMNS = ("froth", "date", "ore", "retired", "note")
 
+RENAMED = "observed "  # goes before a column's name where the site has its own use for that name
+BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "null", "unknown"}  # nothing was seen
+
 _IN_USE = {"", "no", "n", "0", "false", "falso"}  # anything else under `retired` retires the row
+_MOST_NODES = 10 * limits.NETWORK_INPUTS
 _FAULTS_SHOWN = 20
 
 
@@ -39,6 +45,11 @@ class Example:
     ore: str = ""
     origin: str = ""
 
+    @property
+    def is_written(self) -> bool:
+        """Whether it is a row of the examples' file, and not a correction."""
+        return self.origin.lower().startswith("examples.csv")
+
     @cached_property
     def seen(self) -> tuple[object, ...]:
         """Equal for examples that show the same thing, whatever they call it."""
@@ -50,6 +61,19 @@ class Example:
 
 def read_examples(site: Site) -> list[Example]:
     """The site's examples that are not retired, in the file's order."""
+    return without_retired(written_examples(site), retirements(site))
+
+
+def without_retired(examples: Sequence[Example], retired: Iterable[Retirement]) -> list[Example]:
+    facts = [e.date for e in examples], [e.ore for e in examples], [e.origin for e in examples]
+    kept = np.ones(len(examples), bool)
+    for retirement in retired:
+        kept &= ~retirement.takes(*facts)
+    return list(compress(examples, kept))
+
+
+def written_examples(site: Site) -> list[Example]:
+    """The rows of examples.csv that its column `retired` does not mark."""
     table = examples_table(site)
     for group in site.layout.groups:
         if column_of(site, table, group.name) is None:
@@ -72,12 +96,12 @@ def examples_table(site: Site) -> Table:
 
 
 def examples_digest(site: Site) -> str:
-    """Changes whenever the file does; empty where there is none."""
-    path = examples_path(site)
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    """Changes whenever the examples or their retirements do."""
+    digests = []
+    for path in filter(Path.is_file, (examples_path(site), retired_path(site))):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:12])
+    return "-".join(digests)
 
 
 def retired_rows(table: Table) -> list[bool]:
@@ -91,7 +115,8 @@ def optional_text(table: Table, column: str) -> list[str]:
 def column_of(site: Site, table: Table, name: str) -> str | None:
     """The column of a feature or a reading, under any of its names."""
     named = site.vocabulary.features.get(name) or site.readings[name]
-    return next(filter(None, map(table.find, (name, *named.also_called))), None)
+    names = (name, *named.also_called, name.removeprefix(RENAMED))
+    return next(filter(None, map(table.find, names)), None)
 
 
 def require_examples(site: Site, table: Table, label: str) -> list[Example]:
@@ -159,7 +184,8 @@ def _beliefs(
     parse = cache(partial(parse_beliefs, feature))
     beliefs: list[Mapping[str, float]] = [{}] * len(table)
     for row, cell in enumerate(table.text(column)):
-        if cell and len(faults) < _FAULTS_SHOWN * 10:
+        is_blank = cell.lower() in BLANKS and not feature.values.get(cell)
+        if not is_blank and len(faults) < _FAULTS_SHOWN * 10:
             with collecting(faults, partial(table.place, row, column)):
                 beliefs[row] = parse(cell)
     return beliefs
@@ -177,19 +203,30 @@ def labels_of(site: Site, examples: Iterable[Example]) -> np.ndarray:
     return np.array([position[example.froth] for example in examples], int)
 
 
+def encoded(site: Site, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+    """The network's inputs for each example, and the position of its type."""
+    nodes = len(site.layout.nodes)
+    if nodes > _MOST_NODES:
+        raise InputError(
+            f"the network would have {nodes:,} input nodes, over the limit of {_MOST_NODES:,}",
+            cure="Use fewer features, values or sets.",
+            code="too-large",
+        )
+    inputs = perceive(site, None, examples).inputs if examples else np.empty((0, nodes))
+    return inputs, labels_of(site, examples)
+
+
 def learn(
     site: Site, examples: Sequence[Example], settings: Settings, progress: Progress | None = None
 ) -> Network:
     """A network for the site. Examples in which nothing was seen teach nothing."""
-    if examples and site.layout.groups:
-        inputs = perceive(site, None, examples).inputs
-        seen = inputs.any(axis=1)
-        labels = labels_of(site, examples)[seen]
-        if len(set(labels.tolist())) > 1:
-            return train(site.layout, inputs[seen], labels, settings, progress)
-    raise InputError(
-        "a network needs examples of at least two froth types, with something seen in each",
-        place=Place(str(examples_path(site))),
-        cure="Add examples, or retire fewer.",
-        code="too-few-examples",
-    )
+    inputs, labels = encoded(site, examples)
+    seen = inputs.any(axis=1)
+    if len(set(labels[seen].tolist())) < 2:
+        raise InputError(
+            "a network needs examples of at least two froth types, with something seen in each",
+            place=Place(str(examples_path(site))),
+            cure="Add examples, or retire fewer.",
+            code="too-few-examples",
+        )
+    return train(site.layout, inputs[seen], labels[seen], settings, progress)

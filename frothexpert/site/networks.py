@@ -18,7 +18,7 @@ from frothexpert.errors import InputError, Place
 from frothexpert.files import retrieve, store
 from frothexpert.names import listed
 from frothexpert.network import Layout, Network, Settings
-from frothexpert.site.examples import Example, examples_digest, learn, read_examples
+from frothexpert.site.examples import Example, examples_digest, learn, read_examples, readings_taken
 from frothexpert.site.model import Site
 
 FORMAT = 1
@@ -32,9 +32,9 @@ class Verdict:
 
     against: int
     cases: int
-    gained: int
+    gained: int  # cases that only the candidate names rightly
     lost: int
-    worse: bool
+    worse: str | None  # why, if it is
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,12 @@ class Roster:
     in_service: int | None = None
     candidate: int | None = None
     earlier: list[int] = field(default_factory=list)  # `rollback` goes to the last of these
+    rolled_back: list[int] = field(default_factory=list)
+
+    @property
+    def numbers(self) -> list[int]:
+        every = (self.in_service, self.candidate, *self.earlier, *self.rolled_back)
+        return sorted(filter(None, every))
 
 
 def in_service(site: Site) -> Network:
@@ -84,8 +90,12 @@ def examples_changed(site: Site) -> bool:
 def read_roster(site: Site) -> Roster:
     if site.state is None or not roster_path(site).exists():
         return Roster()
-    with _reading(roster_path(site), "Move its folder aside; a new network is then trained.") as c:
-        return Roster(**c)
+    cure = "Move its folder aside; a new network is then trained."
+    with _reading(roster_path(site), cure) as content:
+        roster = Roster(**content)
+        if not all(0 <= number <= roster.latest for number in roster.numbers):
+            raise ValueError
+        return roster
 
 
 def roster_path(site: Site) -> Path:
@@ -126,7 +136,12 @@ def load(site: Site, number: int) -> Record:
 def load_examples(site: Site, number: int) -> list[Example]:
     """What a network was trained on."""
     with _reading(_paths(site, number)[1], _RENEW) as content:
-        return [Example(*fields) for fields in content["examples"]]
+        examples = []
+        for froth, description, numbers, *rest in content["examples"]:
+            pairs = zip(content["readings"], numbers, strict=True)
+            readings = {name: number for name, number in pairs if number is not None}
+            examples.append(Example(froth, description, readings, *rest))
+        return examples
 
 
 def require_fit(site: Site, record: Record, role: str, cure: str = _RENEW) -> None:
@@ -146,9 +161,8 @@ def misfit(site: Site, record: Record) -> str | None:
         old, new = then[kind], now[kind]
         for names, others, verb in ((new, old, "added"), (old, new, "removed")):
             if only := [name for name in names if name not in others]:
-                return (
-                    f"the {kind} {listed(only[:5], 'and')} {'were' if only[1:] else 'was'} {verb}"
-                )
+                shown = listed(only if len(only) <= 5 else [*only[:4], "others"], "and")
+                return f"the {kind}{f's {shown} were' if only[1:] else f' {shown} was'} {verb}"
         if old != new:
             return f"the order of the {kind}s was changed"
     sets = _sets(site)
@@ -197,8 +211,12 @@ def _cached(site: Site) -> Network:
 def _add(site: Site, roster: Roster, record: Record, examples: Sequence[Example]) -> int:
     roster.latest += 1
     network_path, examples_path = _paths(site, roster.latest)
-    rows = [(e.froth, e.description, e.readings, e.date, e.ore, e.origin) for e in examples]
-    store(examples_path, {"examples": rows}, version=FORMAT)
+    names = readings_taken(site)
+    rows = [
+        (e.froth, e.description, list(map(e.readings.get, names)), e.date, e.ore, e.origin)
+        for e in examples
+    ]
+    store(examples_path, {"readings": names, "examples": rows}, version=FORMAT)
     verdict = record.verdict and asdict(record.verdict)
     content = {**vars(record), "network": record.network.to_dict(), "verdict": verdict}
     store(network_path, content, version=FORMAT)

@@ -1,0 +1,125 @@
+"""How well a network names labelled cases, by the same path as `advise`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from frothexpert.network import Network, Settings, train
+from frothexpert.network.blocks import blocks
+from frothexpert.network.training import Progress
+from frothexpert.site import Site
+from frothexpert.site.examples import Example, encoded, labels_of, perceive
+
+BLOCKS = 5
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Score:
+    """The answers on some cases. Types are positions in `types`, and -1 is "I can't tell"."""
+
+    types: tuple[str, ...]
+    labels: np.ndarray
+    named: np.ndarray
+    beliefs: np.ndarray  # (cases, types)
+
+    @classmethod
+    def of(cls, site: Site, network: Network, cases: Sequence[Example]) -> "Score":
+        perception = perceive(site, network, cases)
+        return cls(site.froth_types, labels_of(site, cases), perception.named, perception.types)
+
+    @property
+    def right(self) -> np.ndarray:
+        return np.asarray(self.named == self.labels)
+
+    @property
+    def accuracy(self) -> float:
+        """A case left unnamed counts as wrong."""
+        return float(self.right.mean())
+
+    @property
+    def unnamed(self) -> int:
+        return int((self.named < 0).sum())
+
+    @property
+    def calibration_error(self) -> float:
+        return calibration_error(self.beliefs, self.labels)
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Cases by true type, then by answer. The last column is "I can't tell"."""
+        counts = np.zeros((len(self.types), len(self.types) + 1), int)
+        np.add.at(counts, (self.labels, self.named), 1)
+        return counts
+
+    def answer(self, case: int) -> str | None:
+        return self.types[self.named[case]] if self.named[case] >= 0 else None
+
+    def to_json(self) -> dict[str, Any]:
+        counts, believed, right = reliability(self.beliefs, self.labels)
+        return {
+            "accuracy": self.accuracy,
+            "cases": len(self.labels),
+            "unnamed": self.unnamed,
+            "calibration_error": self.calibration_error,
+            "calibration": [
+                {"cases": int(n), "belief": float(belief / n), "right": float(hits / n)}
+                for n, belief, hits in zip(counts, believed, right, strict=True)
+                if n
+            ],
+            "types": list(self.types),
+            "confusion": self.confusion.tolist(),
+        }
+
+
+def reliability(beliefs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """By tenths of the top belief: the cases, their summed belief, and how many bore it out."""
+    top = beliefs.max(axis=1)
+    right = (beliefs.argmax(axis=1) == labels) & (top > 0)
+    tenth = np.minimum((top * _BINS).astype(int), _BINS - 1)
+    return np.array([np.bincount(tenth, weights, _BINS) for weights in (None, top, right)])
+
+
+def calibration_error(beliefs: np.ndarray, labels: np.ndarray) -> float:
+    """The mean gap between the top belief and the share of cases in which it is right."""
+    _, believed, right = reliability(beliefs, labels)
+    return float(np.abs(believed - right).sum() / len(labels))
+
+
+class Folds:
+    """Cases in time order, cut into unbroken blocks by type, since neighbours are alike.
+
+    Cases that show the same thing share a block. The only case of a type is in none.
+    """
+
+    def __init__(self, site: Site, cases: Sequence[Example]) -> None:
+        self._site = site
+        first = {case.seen: case for case in reversed(cases)}
+        distinct = [case for case in cases if first.pop(case.seen, None)]
+        block = blocks(labels_of(site, distinct), BLOCKS).tolist()
+        self._block = dict(zip((case.seen for case in distinct), block, strict=True))
+        self.cases = [case for case in cases if self._block[case.seen] >= 0]
+
+    def score(
+        self, examples: Sequence[Example], settings: Settings, progress: Progress | None = None
+    ) -> Score:
+        """Each block's answers come from a twin that learnt `examples` without that block."""
+        site = self._site
+        inputs, labels = encoded(site, examples)
+        taught, asked = self._blocks(examples), self._blocks(self.cases)
+        named = np.full(len(asked), -1)
+        beliefs = np.zeros((len(asked), len(site.froth_types)))
+        for block in range(BLOCKS):
+            kept, held = (taught != block) & inputs.any(axis=1), np.flatnonzero(asked == block)
+            if kept.any() and held.size:
+                twin = train(site.layout, inputs[kept], labels[kept], settings)
+                score = Score.of(site, twin, [self.cases[case] for case in held])
+                named[held], beliefs[held] = score.named, score.beliefs
+            if progress:
+                progress((block + 1) / BLOCKS)
+        return Score(site.froth_types, labels_of(site, self.cases), named, beliefs)
+
+    def _blocks(self, examples: Sequence[Example]) -> np.ndarray:
+        return np.array([self._block.get(example.seen, -1) for example in examples], int)

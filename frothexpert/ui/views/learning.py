@@ -1,0 +1,159 @@
+"""What training, scoring and making a site from data show."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Group, RenderableType
+
+from frothexpert.learning.labelled import some
+from frothexpert.site import Site
+from frothexpert.ui import terminal
+from frothexpert.ui.terminal import counted, grid, plain
+from frothexpert.ui.views.scores import changes_table, confusion_view, figures_table, section
+
+if TYPE_CHECKING:
+    from frothexpert.learning.comparing import Comparison
+    from frothexpert.learning.evaluating import Evaluation
+    from frothexpert.learning.founding import Founding
+    from frothexpert.learning.lessons import Lessons
+    from frothexpert.learning.listing import Listed
+    from frothexpert.learning.renewing import Training
+
+RENEW = "The network changes when you run `frothexpert train`, then `promote`."
+
+
+def show(site: Site, view: RenderableType, content: Mapping[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        terminal.print_json({"site": terminal.site_json(site), **content})
+    else:
+        terminal.make_console().print(Group(terminal.site_line(site), view))
+
+
+def sentences(lines: Iterable[str], style: str = "") -> Group:
+    return Group(*(plain(line, style) for line in lines))
+
+
+def lesson_lines(site: Site, lessons: "Lessons") -> Iterator[str]:
+    written = counted(len(lessons.examples) - lessons.corrections, "example")
+    yield (
+        f"In use: {written} and {counted(lessons.corrections, 'correction')}; "
+        f"{len(lessons.retired):,} retired."
+    )
+    if lessons.overruled:
+        yield f"Corrections overrule {counted(lessons.overruled, 'example')} of the same froth."
+    taught = {example.froth for example in lessons.examples}
+    if untaught := [name for name in site.froth_types if name not in taught]:
+        yield f"With no examples, these types will never be named: {some(untaught)}."
+
+
+def training_view(site: Site, training: "Training", notes: Sequence[str]) -> Group:
+    number, serving, comparison = training.number, training.serving, training.comparison
+    lines = [f"Trained network {number}, the candidate.", *lesson_lines(site, training.lessons)]
+    if training.new:
+        learnt = len(training.new) - len(training.unlearnt)
+        lines.append(f"It names {learnt:,} of {counted(len(training.new), 'new example')} rightly.")
+    if training.unlearnt:
+        origins = some([example.origin for example in training.unlearnt])
+        lines.append(f"Check {origins}, or add more like them: other examples outvote them.")
+    parts: list[RenderableType] = [sentences([*lines, *notes])]
+    if training.misfit:
+        parts.append(plain(f"Network {serving} cannot serve: {training.misfit}.", "abnormal"))
+    if comparison:
+        parts += _comparison(comparison)
+    else:
+        parts.append(plain("There are too few examples to leave any out for a test."))
+    parts.append("")
+    if comparison and comparison.worse:
+        parts.append(plain(f"The candidate is worse: {comparison.worse}.", "abnormal"))
+        parts.append(plain("Mend the examples and train again, or insist with `promote --force`."))
+    else:
+        if comparison and comparison.serving:
+            is_better = comparison.gained - comparison.lost > comparison.chance
+            verdict = "better" if is_better else "as good, within chance"
+            tally = f"it gains {counted(comparison.gained, 'case')} and loses {comparison.lost:,}"
+            parts.append(plain(f"The candidate is {verdict}: {tally}.", "heading"))
+        parts.append(plain("`frothexpert promote` puts it in service."))
+    return Group(*parts)
+
+
+def _comparison(comparison: "Comparison") -> list[RenderableType]:
+    scores = {"in service": comparison.serving, "candidate": comparison.candidate}
+    shown = {name: score for name, score in scores.items() if score}
+    how = "Each block of cases is answered by twins of the networks, trained without it."
+    parts = section(
+        f"On {counted(len(comparison.cases), 'case')} left out of training",
+        figures_table(shown),
+        how if comparison.by_twins else "",
+    )
+    parts += confusion_view(shown)
+    if changed := len(comparison.changed):
+        parts += section(f"Answers that change: {changed:,}", changes_table(comparison))
+    return parts
+
+
+def evaluation_view(result: "Evaluation") -> Group:
+    scores = {"in service": result.score}
+    notes = list(result.notes)
+    if result.trained_on:
+        notes.append(f"It was trained on {result.trained_on:,} of these cases, which flatters it.")
+    name = f"Network {result.network}" if result.network else "The network"
+    heading = f"{name} on {counted(len(result.score.labels), 'case')}"
+    return Group(
+        sentences(notes), *section(heading, figures_table(scores)), *confusion_view(scores)
+    )
+
+
+def networks_view(site: Site, listed: Sequence["Listed"]) -> Group:
+    if not listed:
+        return sentences(["No network is stored yet. The first advice trains one."])
+    table = grid("right", None, None, "right", None, "right")
+    headings = ("", "role", "trained", "examples", "method", "seed")
+    table.add_row(*(plain(heading, "quiet") for heading in headings))
+    remarks = []
+    for entry in listed:
+        cells = [str(entry.number), entry.role]
+        if record := entry.record:
+            settings = record.network.settings
+            cells += [
+                f"{datetime.fromtimestamp(record.trained, site.zone):%Y-%m-%d %H:%M}",
+                f"{sum(record.counts.values()):,}",
+                f"{settings.method}, {settings.hidden} hidden",
+                str(settings.seed),
+            ]
+            if entry.role == "candidate" and record.verdict and record.verdict.worse:
+                remarks.append(f"Network {entry.number} is worse: {record.verdict.worse}.")
+        table.add_row(*(plain(cell, "heading" * (entry.role == "in service")) for cell in cells))
+        if entry.misfit:
+            remarks.append(f"Network {entry.number} cannot serve: {entry.misfit}.")
+        elif entry.role == "in service" and entry.outdated:
+            remarks.append(f"The examples were edited after network {entry.number} was trained.")
+    return Group(table, sentences(remarks))
+
+
+def founding_view(founding: "Founding") -> Group:
+    site = founding.site
+    features, readings = site.vocabulary.features, site.readings
+    inputs = [counted(len(features), "feature")] * bool(features)
+    inputs += [counted(len(readings), "reading")] * bool(readings)
+    lines = [
+        f"Made a site in {site.folder}.",
+        f"Its network learnt {counted(len(site.froth_types), 'froth type')} from "
+        f"{counted(founding.examples, 'example')} of {' and '.join(inputs)}.",
+        *founding.notes,
+    ]
+    parts: list[RenderableType] = [sentences(lines)]
+    if founding.score:
+        scores = {"network": founding.score}
+        how = "Each block of examples is answered by a twin of the network, trained without it."
+        parts += section("On examples left out of training", figures_table(scores), how)
+        parts += confusion_view(scores)
+    if any(reading.camera for reading in readings.values()):
+        evidence = "--frames PATH"
+    else:
+        evidence = "" if features else '--reading "NAME=VALUE" …'
+    lines = [
+        "Its rules only report the froth's type: write what to do in rules/froth.rules.",
+        f'Try: frothexpert --site "{site.folder}" advise {evidence}'.rstrip(),
+    ]
+    return Group(*parts, "", sentences(lines))
