@@ -1,4 +1,4 @@
-"""The one reader and the one writer of tables: CSV and its relatives, and workbooks."""
+"""The one reader and the one writer of tables: CSV and its relatives, JSON lines, workbooks."""
 
 from frothexpert.tables.following import Follower
 from frothexpert.tables.numbers import Numbers

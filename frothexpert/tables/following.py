@@ -31,6 +31,7 @@ class Follower:
         self._offset = 0
         self._line = 1
         self._last_read = b""
+        self.modified = 0.0  # the file's own time, at the last poll
 
     def poll(self) -> tuple[Table | None, list[Fault]]:
         """The rows that are new, if any, and a fault for each row that had to be left out.
@@ -47,7 +48,8 @@ class Follower:
         file.seek(self._offset - len(self._last_read))
         if file.read(len(self._last_read)) != self._last_read:
             self._file, self._offset, self._line, self._last_read = None, 0, 1, b""
-        size = os.fstat(file.fileno()).st_size
+        status = os.fstat(file.fileno())
+        size, self.modified = status.st_size, status.st_mtime
         if size == self._offset:
             return None, []
         table_file = self._file or self._open(file)
@@ -75,9 +77,9 @@ class Follower:
         if file.read(separated.SAMPLE_BYTES).count(b"\n") < 2:
             return None
         table_file = TableFile(self.path, expected=self._expected, whole_lines=True)
-        if not table_file.encoding:
+        if not table_file.is_csv:
             raise InputError(
-                "a workbook cannot be followed as it grows",
+                "only a CSV file can be followed as it grows",
                 place=Place(str(self.path)),
                 cure="Have the readings written as CSV.",
             )

@@ -48,6 +48,12 @@ class Layout:
     def find(self, name: str) -> str | None:
         return name if name in self.columns else self._names.get(name)
 
+    def unit(self, name: str) -> str:
+        """What a column's heading adds in brackets to `name`, if the table has that column."""
+        column = self.find(name) or ""
+        brackets = _BRACKETED.search(column) if key(column) != key(name) else None
+        return brackets[0].strip("()[] ") if brackets else ""
+
     def index(self, name: str) -> int:
         column = self.find(name)
         if column is None:
@@ -122,12 +128,7 @@ def find_layout(
         raise InputError("the table is empty", place=Place(file), cure="Export or save it again.")
     rows, lines = [rows[index] for index in filled], [lines[index] for index in filled]
     if max(map(len, rows)) > limits.TABLE_COLUMNS:
-        raise InputError(
-            f"the table is over the limit of {limits.TABLE_COLUMNS:,} columns",
-            place=Place(file),
-            cure="Export only the columns that are needed.",
-            code="too-large",
-        )
+        raise too_many_columns(file)
     at = _header_index(rows[:_HEADER_WITHIN], expected)
     header = rows[at]
     if all(map(_is_value, filter(str.strip, header))) or any(map(is_stamp, header)):
@@ -154,6 +155,15 @@ def find_layout(
         columns=columns,
         headings=tuple(map(" ".join, zip(columns, *notes, strict=False))),
         width=width,
+    )
+
+
+def too_many_columns(file: str) -> InputError:
+    return InputError(
+        f"the table is over the limit of {limits.TABLE_COLUMNS:,} columns",
+        place=Place(file),
+        cure="Export only the columns that are needed.",
+        code="too-large",
     )
 
 

@@ -1,6 +1,7 @@
 """Opening a table of any kind, whole or in chunks."""
 
 import io
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -13,11 +14,13 @@ from frothexpert.errors import Fault, InputError, Place
 from frothexpert.files import unreadable
 from frothexpert.names import key
 from frothexpert.tables import separated
-from frothexpert.tables.layout import Rows, find_layout, is_total
+from frothexpert.tables.json_lines import json_layout, json_rows
+from frothexpert.tables.layout import Layout, Rows, find_layout, is_total
 from frothexpert.tables.numbers import decimal_mark, is_number
 from frothexpert.tables.table import Table
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _CHUNK_CELLS = 100_000
 _RAGGED_ROWS_NAMED = 10
 _CELLS_FOR_MARK = 2_000
@@ -37,6 +40,7 @@ class TableFile:
         self._whole_lines = whole_lines
         keys = {key(name) for name in expected}
         self._sheet = None
+        self._json: Layout | None = None
         self.encoding, separator = "", "|"
         with self._opened() as file:
             if file.read(4) in _WORKBOOK_SIGNATURES:
@@ -46,14 +50,20 @@ class TableFile:
             else:
                 self.encoding = separated.encoding_of(file, str(path))
                 with io.TextIOWrapper(file, self.encoding, "replace") as text:
-                    top = list(islice(self._lines(text), 100))
-                separator = separated.find_separator(top, keys)
+                    lines_in_file = self._lines(text)
+                    top = list(islice(lines_in_file, 100))
+                    if _JSON_OBJECT.match("".join(top[:3])):
+                        self._json = json_layout(chain(top, lines_in_file), str(path))
+                    else:
+                        separator = separated.find_separator(top, keys)
         with closing(self._batches(separator, _CHUNK_CELLS)) as batches:
             rows, lines, _ = next(batches, ([], [], 1.0))
-        layout = find_layout(str(path), separator, rows, lines, keys)
+        layout = self._json or find_layout(str(path), separator, rows, lines, keys)
         rows, lines = layout.data(rows, lines, ragged=[])
         if self._sheet:
             mark = self._sheet.decimal_mark
+        elif self._json:
+            mark = "."
         else:
             cells = (cell for cell in chain.from_iterable(rows) if "." in cell or "," in cell)
             marked = list(islice(cells, _CELLS_FOR_MARK))
@@ -63,6 +73,10 @@ class TableFile:
                 mark = "," if any(map(is_number, marked)) else None
         self.layout = replace(layout, decimal_mark=mark)
         self.head = Table(self.layout, rows, lines)
+
+    @property
+    def is_csv(self) -> bool:
+        return not (self._sheet or self._json)
 
     def chunks(
         self, *, cells: int = _CHUNK_CELLS, progress: Callable[[float], None] | None = None
@@ -95,9 +109,12 @@ class TableFile:
         name = str(self.path)
         with self._opened() as file, io.TextIOWrapper(file, self.encoding, "replace") as text:
             size = self.path.stat().st_size
-            for rows, lines in separated.split_rows(
-                self._lines(text), separator, name, cells=cells
-            ):
+            batches = (
+                json_rows(self._lines(text), self._json, cells)
+                if self._json
+                else separated.split_rows(self._lines(text), separator, name, cells=cells)
+            )
+            for rows, lines in batches:
                 yield rows, lines, file.tell() / max(size, file.tell())
 
     def _lines(self, text: TextIO) -> Iterator[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from frothexpert.errors import InputError, Place
 from frothexpert.tables.layout import Layout
-from frothexpert.tables.numbers import Numbers, UnclearMark, parse_numbers
+from frothexpert.tables.numbers import Numbers, UnclearMark, is_number, parse_numbers
 from frothexpert.tables.times import Clock
 
 _ESCAPED_FORMULA = re.compile(r"'[-+=@]")
@@ -43,6 +43,11 @@ class Table:
         """The column without padding, or the apostrophe that keeps text from being a formula."""
         cells = map(str.strip, self.cells(column))
         return [c[1:] if c[:1] == "'" and _ESCAPED_FORMULA.match(c) else c for c in cells]
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether most of what the column holds is numbers."""
+        filled = [cell for cell in self.cells(column) if cell.strip()]
+        return 2 * sum(map(is_number, filled)) > len(filled)
 
     def numbers(self, column: str) -> Numbers:
         cells = self.cells(column)

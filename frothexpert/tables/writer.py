@@ -2,26 +2,34 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from frothexpert.files import write_atomically
 from frothexpert.tables.numbers import is_number
 
+_ROWS_AT_ONCE = 2_000
+
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """Write all or nothing. None and NaN become empty cells, and text never becomes a formula."""
-    text = io.StringIO()
-    text.write("\ufeff")  # without it, Excel reads UTF-8 in the Windows code page
-    writer = csv.writer(text)
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    write_atomically(path, text.getvalue())
+    write_atomically(path, _pieces(chain([header], rows)))
 
 
-def _cell(value: object) -> str:
-    if value is None or value != value:
-        return ""
-    text = str(value)
+def _pieces(rows: Iterator[Iterable[object]]) -> Iterator[str]:
+    yield "\ufeff"  # without it, Excel reads UTF-8 in the Windows code page
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [_inert(cell) if cell == cell else None for cell in row] for row in batch
+        )
+        yield text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, float | int):
+        return cell
+    text = str(cell)
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not is_number(text)
     return f"'{text.lstrip()}" if is_formula else text

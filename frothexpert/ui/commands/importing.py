@@ -28,3 +28,6 @@ def import_(
         ),
     ):
         console.print(line, soft_wrap=True)
+
+
+COMMANDS = {"import": import_}

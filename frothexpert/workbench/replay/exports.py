@@ -1,57 +1,75 @@
-"""Records a table of history: a column per tag, or rows of time, tag and value."""
+"""Records one file of history: a historian's export, logged observations or `scan` output."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable
 from datetime import tzinfo
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
 
-from frothexpert import limits
 from frothexpert.errors import InputError, Place
 from frothexpert.fuzzy.degrees import Floats
-from frothexpert.names import Names, key, listed
-from frothexpert.tables import TIME_NAMES, Clock, Table, TableFile, time_columns
-from frothexpert.workbench.replay.recording import BAD, Channel, Recording, Source
+from frothexpert.names import key
+from frothexpert.tables import Clock, Table, TableFile
+from frothexpert.tables.tagged import CELL, EMPTY, Series, Tag, Tagged, expected_with, positions_of
+from frothexpert.workbench.replay import scans
+from frothexpert.workbench.replay.recording import Channel, Recording, Source
 from frothexpert.workbench.replay.wanted import Wanted
 
 LOOK = "observation"
-_CELL = "cell"
-_TAG_NAMES = ("tag", "tag name", "tagname", "point", "signal", "variable", "item", "name")
-_VALUE_NAMES = ("value", "tag value", "val", "valor", "wert", "reading")
-_QUALITY_NAMES = ("quality", "status", "calidad")
-_GOOD = re.compile(r"|good.*|ok|buen[ao]|19[2-9]|2[01]\d", re.I)  # OPC's good codes are 192 to 219
+
+
+class Holding(Enum):
+    """What a file was given as."""
+
+    ANYTHING = auto()
+    LOOKS = auto()
+    SCANS = auto()
+
+
+def kind_of(tag: Tag) -> str:
+    return "words" if tag.holds_words else "number"
 
 
 class Export:
-    """One file, opened far enough to know its columns. `cell` is whose looks it holds."""
+    """One file, opened far enough to know its columns."""
 
-    def __init__(self, path: Path, wanted: Wanted, cell: str | None) -> None:
-        expected = (*wanted.names, *TIME_NAMES, *_TAG_NAMES[:3], "value", LOOK, _CELL)
+    def __init__(self, path: Path, wanted: Wanted, holding: Holding) -> None:
+        expected = (*expected_with(wanted.tags), *wanted.features, LOOK, *scans.COLUMNS)
         self.file = TableFile(path, expected=expected)
-        self.place = Place(str(path))
-        self.wanted, self.cell = wanted, cell
-        head = self.head = self.file.head
+        self.place, self.wanted = Place(str(path)), wanted
+        head = self.file.head
         if not len(head):
             next(self.file.chunks(), None)  # rows that are ragged are named
             raise InputError("the table has no rows", place=self.place, cure="Export it again.")
-        self.mapped = {pair: column for pair in wanted.tags if (column := head.find(pair[1]))}
-        self.time = time_columns(head, ignoring=self.mapped.values())
-        self.cell_column = self._spare([_CELL])
-        tag, value = self._spare(_TAG_NAMES), self._spare(_VALUE_NAMES)
-        self.long = (tag, value) if tag and value and self.time else None
+        self.is_scan = holding is Holding.SCANS or all(map(head.find, scans.COLUMNS))
+        tags = wanted.tags if holding is Holding.ANYTHING and not self.is_scan else ()
+        tagged = self.tagged = Tagged(head, tags, ignoring=wanted.outputs)
         # A column of numbers that happens to be called "flow" is no description of the froth.
         self.looks = {
             column: f"{feature}: " if feature else ""
             for name, feature in {**wanted.features, LOOK: "", f"{LOOK}s": ""}.items()
-            if (column := self._spare([name])) and not head.is_numeric(column)
+            if (column := tagged.spare([name])) and not head.is_numeric(column)
+            if wanted.features and not self.is_scan
         }
-        self.tags_seen: set[str] = set()
+        self.is_long = bool(tagged.long and tags and not self.looks)
+        self.time = () if self.is_scan and not scans.has_times(head) else tagged.time
+        if holding is Holding.LOOKS and not self.looks:
+            raise InputError(
+                "this table holds no observations",
+                place=self.place,
+                cure=f'Give it a column "{LOOK}", or a column named after each feature.',
+                code="missing-column",
+            )
+        if self.is_long and not self.time:
+            raise self.lacks_times("rows of tag and value need times")
 
-    def _spare(self, names: Iterable[str]) -> str | None:
-        found = (self.head.find(name) for name in names)
-        return next((c for c in found if c and c not in self.mapped.values()), None)
+    def lacks_times(self, cause: str) -> InputError:
+        cure = "Give `scan` --start TIME." if self.is_scan else 'Add a column "time".'
+        return InputError(
+            f"{cause}, and this table has none", place=self.place, cure=cure, code="missing-column"
+        )
 
     def record(
         self,
@@ -59,82 +77,77 @@ class Export:
         zone: tzinfo,
         day_first: bool | None,
         progress: Callable[[float], None],
-    ) -> None:
+    ) -> int:
+        """Gives the number of samples that were of use."""
         clock = Clock(self.time, zone=zone, day_first=day_first)
         if self.time and day_first is None:
-            clock.settle_order(self.file.chunks())
-        writer = _Long(self, recording) if self.long else _Wide(self, recording)
+            clock.settle_order(map(self._useful, self.file.chunks()))
+        first_source = len(recording.sources)
+        writer = _Long(self, recording) if self.is_long else _Wide(self, recording)
         count = 0
-        for table in self.file.chunks(progress=progress):
+        for table in filter(None, map(self._useful, self.file.chunks(progress=progress))):
             times = clock.read(table) if self.time else count + np.arange(len(table), dtype=float)
             count += len(table)
-            for cell, part, part_times in self._by_cell(recording, table, times):
-                writer.add(cell, part, part_times)
+            for cell, part, rows in self.tagged.by_cell(table):
+                if cell:
+                    recording.name_cell(cell, part.place(0, self.tagged.cell))
+                elif (self.looks or self.is_scan) and not self.wanted.one_cell:
+                    self._refuse_unowned(part)
+                writer.add(key(cell), part, times[rows])
         writer.finish()
+        recording.states_offsets |= clock.states_offsets
+        sources = recording.sources[first_source:]
+        return sum(source.spool.count * (source.spool.width - 1) for source in sources)
 
-    def _by_cell(
-        self, recording: Recording, table: Table, times: Floats
-    ) -> Iterator[tuple[str | None, Table, Floats]]:
-        if self.cell_column is None:
-            yield None, table, times
-            return
-        for name, rows in _rows_by(table.text(self.cell_column)).items():
-            if name:
-                recording.name_cell(name, table.place(rows[0], self.cell_column))
-            yield key(name) or None, table.where(rows), times[rows]
+    def _useful(self, table: Table) -> Table:
+        """Without a log's entries that are not looks."""
+        if self.looks and self.time and not self.tagged.columns:
+            return table.where([row for row, text in enumerate(self.descriptions(table)) if text])
+        return table
 
-    def nothing_to_replay(self, readings: Sequence[str]) -> InputError:
-        found = sorted(self.tags_seen) if self.long else self.head.columns
-        kind = "tag" if self.long else "column"
-        shown = listed([f'"{name}"' for name in found[:6]] + ["others"] * (len(found) > 6), "and")
-        return InputError(
-            f"no {kind} here is one that the site reads: the table has {shown}",
-            place=self.place,
-            cure=f'In knowledge/readings.toml, give each reading its {kind}, as in tag = "{found[-1]}". '
-            f"The site looks for {listed([*readings[:8], *['others'] * (len(readings) > 8)], 'and')}.",
-            code="missing-column",
-        )
+    def descriptions(self, table: Table) -> list[str]:
+        parts = [
+            [f"{prefix}{text}" if text else "" for text in table.text(column)]
+            for column, prefix in self.looks.items()
+        ]
+        return ["; ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+
+    def _refuse_unowned(self, table: Table) -> None:
+        rows = [0] if self.is_scan else np.flatnonzero(list(map(bool, self.descriptions(table))))
+        if len(rows):
+            raise InputError(
+                "this row does not say which cell it is of",
+                place=table.place(int(rows[0])),
+                cure=f'Name the cell in a column "{CELL}", or give --cell.',
+            )
 
 
 class _Wide:
     def __init__(self, export: Export, recording: Recording) -> None:
         self.export, self.recording = export, recording
-        self.sources: dict[str | None, tuple[Source, list[Channel]]] = {}
+        self.sources: dict[str, tuple[Source, list[Channel]]] = {}
         self.blanks: Counter[Channel] = Counter()
         self.evenly_spaced: bool | None = None
 
-    def add(self, cell: str | None, table: Table, times: Floats) -> None:
-        export, series = self.export, {}
-        for (kind, tag), column in export.mapped.items():
-            channel = Channel(kind, tag, cell)
-            quality = table.find(f"{column} quality") or table.find(f"{column}.quality")
-            series[channel] = _samples(self.recording, channel, table, column, quality)
-            self.blanks[channel] += int(np.isnan(series[channel]).sum())
-        if export.looks:
-            series[Channel("look", LOOK, cell or self._owner(table))] = self._looks(table)
+    def add(self, cell: str, table: Table, times: Floats) -> None:
+        export, recording, columns = self.export, self.recording, {}
+        for series in export.tagged.series(table) if export.tagged.columns else ():
+            channel, values = _recorded(recording, series, cell, table)
+            columns[channel] = values
+            self.blanks[channel] += int(np.isnan(values).sum())
+        if export.looks and (cell or export.wanted.one_cell):
+            looks = _renumbered(recording, *positions_of(export.descriptions(table)), table)
+            recording.looks.update(np.unique(looks[~np.isnan(looks)]).astype(int).tolist())
+            columns[Channel("look", LOOK, cell)] = looks
+        if export.is_scan:
+            for name, values in scans.samples(table, export.wanted.measurements).items():
+                columns[Channel("camera", name, cell)] = values
         if cell not in self.sources:
-            self.sources[cell] = self.recording.new_source(list(series)), list(series)
-        self.sources[cell][0].spool.add(np.column_stack([times, *series.values()]))
+            self.sources[cell] = recording.new_source(list(columns)), list(columns)
+        self.sources[cell][0].spool.add(np.column_stack([times, *columns.values()]))
         if self.evenly_spaced is None:
             steps = np.unique(np.diff(np.unique(times)).round(1), return_counts=True)[1]
             self.evenly_spaced = bool(2 * steps.max(initial=1) > steps.sum())
-
-    def _owner(self, table: Table) -> str:
-        if self.export.cell is None:
-            raise InputError(
-                "these observations do not say which cell they are of",
-                place=table.place(0),
-                cure=f'Add a column "{_CELL}", or give --cell.',
-            )
-        return key(self.export.cell)
-
-    def _looks(self, table: Table) -> Floats:
-        parts = [
-            [f"{prefix}{text}" if text else "" for text in table.text(column)]
-            for column, prefix in self.export.looks.items()
-        ]
-        texts = ["; ".join(filter(None, row)) for row in zip(*parts, strict=True)]
-        return _positions(self.recording, texts, table, None)
 
     def finish(self) -> None:
         """In an evenly spaced table, a blank in a column that is mostly full is a dropout.
@@ -147,69 +160,44 @@ class _Wide:
                 is_dropout = self.evenly_spaced and 2 * blanks < source.spool.count
                 if channel.kind == "number" and blanks and (is_dropout or not self.export.time):
                     source.dropouts.append(column)
-                    self.recording.unknown[channel]["empty"] += blanks
+                    self.recording.unknown[channel][EMPTY] += blanks
 
 
 class _Long:
     def __init__(self, export: Export, recording: Recording) -> None:
-        assert export.long
-        self.export, self.recording = export, recording
-        self.tag, self.value = export.long
-        self.quality = next(filter(None, map(export.head.find, _QUALITY_NAMES)), None)
+        self.tagged, self.recording = export.tagged, recording
         self.source = recording.new_source(long=True)
-        self.wanted: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        for kind, tag in export.wanted.tags:
-            self.wanted[key(tag)].append((kind, tag))
 
-    def add(self, cell: str | None, table: Table, times: Floats) -> None:
-        records, origins = [np.empty((0, 3))], []
-        for found, rows in _rows_by(table.text(self.tag)).items():
-            if len(self.export.tags_seen) < 100:
-                self.export.tags_seen.add(found)
-            for kind, tag in self.wanted.get(key(found), ()):
-                channel = Channel(kind, tag, cell)
-                values = _samples(self.recording, channel, table.where(rows), self.value, self.quality)
-                if blanks := int(np.isnan(values).sum()):
-                    self.recording.unknown[channel]["empty"] += blanks
-                column = np.full(len(rows), self.recording.column(channel))
-                records.append(np.column_stack([times[rows], column, np.where(np.isnan(values), BAD, values)]))
-                origins += rows
-        self.source.spool.add(np.concatenate(records)[np.argsort(origins, kind="stable")])
+    def add(self, cell: str, table: Table, times: Floats) -> None:
+        records = [np.empty((0, 3))]
+        for series in self.tagged.series(table):
+            channel, values = _recorded(self.recording, series, cell, table)
+            column = np.full(len(values), self.recording.column(channel))
+            records.append(np.column_stack([times[series.rows], column, values]))
+        self.source.spool.add(np.concatenate(records))
 
     def finish(self) -> None:
         """Every row is a sample, so there are no blanks to judge."""
 
 
-def _samples(
-    recording: Recording, channel: Channel, table: Table, column: str, quality: str | None
-) -> Floats:
-    if channel.kind == "state":
-        values, words = _positions(recording, table.text(column), table, column), Counter[str]()
-    else:
-        values, words = table.numbers(column)
-        if words:
-            cells = table.cells(column)
-            values[[row for row in np.flatnonzero(np.isnan(values)) if cells[row].strip()]] = BAD
-    if quality:
-        for mark, rows in _rows_by(table.text(quality)).items():
-            # As a status, 0 is "no fault". As a quality it is OPC's "bad".
-            if not _GOOD.fullmatch(mark) and (mark, key(quality)) != ("0", "status"):
-                words[f"quality {mark}"] += int(np.isfinite(values[rows]).sum())
-                values[rows] = BAD
-    recording.unknown[channel].add(+words)
-    return values
+def _recorded(
+    recording: Recording, series: Series, cell: str, table: Table
+) -> tuple[Channel, Floats]:
+    channel = Channel(kind_of(series.tag), series.tag.name, cell)
+    recording.unknown[channel].add({word: len(rows) for word, rows in series.flaws.items()})
+    if series.tag.holds_words:
+        rows = table.where(series.rows.tolist())
+        return channel, _renumbered(recording, series.words, series.values, rows)
+    return channel, series.values
 
 
-def _positions(recording: Recording, texts: list[str], table: Table, column: str | None) -> Floats:
-    positions = np.full(len(texts), np.nan)
-    for text, rows in _rows_by(texts).items():
-        if text:
-            positions[rows] = recording.position(text, table.place(rows[0], column))
+def _renumbered(recording: Recording, texts: list[str], positions: Floats, table: Table) -> Floats:
+    """Positions among `texts` as positions among all that the recording holds."""
+    rows = np.flatnonzero(np.isfinite(positions))
+    used, first, index = np.unique(positions[rows], return_index=True, return_inverse=True)
+    numbers = [
+        recording.position(texts[int(position)], table.place(row))
+        for position, row in zip(used, rows[first].tolist(), strict=True)
+    ]
+    positions[rows] = np.array(numbers)[index]
     return positions
-
-
-def _rows_by(texts: Iterable[str]) -> dict[str, list[int]]:
-    rows = defaultdict(list)
-    for row, text in enumerate(texts):
-        rows[text].append(row)
-    return rows

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,10 +12,10 @@ import numpy as np
 from frothexpert import limits
 from frothexpert.errors import InputError, Place
 from frothexpert.fuzzy.degrees import Flags, Floats
+from frothexpert.names import key
+from frothexpert.tables.tagged import BAD
 from frothexpert.workbench.replay.spool import Spool, spans
 
-BAD = np.inf  # a sample that says its value is unknown. NaN is no sample at all.
-_RECORDS_AT_ONCE = 32_768
 _VALUES_AT_ONCE = 2_000_000
 _WORDS_KEPT = 20
 
@@ -23,9 +23,15 @@ _WORDS_KEPT = 20
 class Channel(NamedTuple):
     """One series. A state's or a look's values are positions in the recording's `texts`."""
 
-    kind: str  # number, state, look or camera
+    kind: str  # number, words, look or camera
     name: str
-    cell: str | None = None  # None for every cell
+    cell: str = ""  # the key of its cell's name, or "" for every cell
+
+
+class Chunk(NamedTuple):
+    times: Floats  # where the history has none, the rows' numbers
+    samples: dict[Channel, Floats]
+    share_done: float
 
 
 @dataclass
@@ -43,8 +49,8 @@ class Tally(Counter[str]):
 
     OTHER = "other text"
 
-    def add(self, words: Counter[str]) -> None:
-        for word, count in words.most_common():
+    def add(self, words: Mapping[str, int]) -> None:
+        for word, count in Counter(words).most_common():
             kept = word in self or (len(self) < _WORDS_KEPT and len(word) <= 40)
             self[word if kept else self.OTHER] += count
 
@@ -55,9 +61,11 @@ class Recording(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.timed = True
+        self.states_offsets = False
         self.channels: dict[Channel, int] = {}
         self.sources: list[Source] = []
         self.texts: list[tuple[str, Place]] = []  # each with where it first stood
+        self.looks: set[int] = set()  # the texts that describe the froth
         self.cells: dict[str, Place] = {}
         self.unknown: defaultdict[Channel, Tally] = defaultdict(Tally)
         self._positions: dict[str, int] = {}
@@ -95,16 +103,25 @@ class Recording(ExitStack):
             self.texts.append((text, place))
         return self._positions[text]
 
-    def rows(self) -> Iterator[tuple[Floats, Floats, float]]:
-        """Chunks in time order: times, values of shape (channels, rows), and the share done."""
+    def find(self, kind: str, name: str, cell: str) -> Channel | None:
+        """A cell's own series of that name, or else the one for every cell."""
+        choices = (Channel(kind, name, key(cell)), Channel(kind, name))
+        return next((channel for channel in choices if channel in self.channels), None)
+
+    def chunks(self, size: int) -> Iterator[Chunk]:
+        """All the rows in time order, at most so many at once."""
         spools = [source.spool for source in self.sources]
-        size = min(_RECORDS_AT_ONCE, _VALUES_AT_ONCE // max(len(self.channels), 1))
+        size = min(size, _VALUES_AT_ONCE // max(len(self.channels), 1))
         done, total = 0, sum(spool.count for spool in spools)
         for span in spans(spools, size):
             records = [spool.between(*span) for spool in spools]
             if count := sum(map(len, records)):
                 done += count
-                yield *self._merge(records), done / total
+                times, values = self._merge(records)
+                for start in range(0, len(times), size):
+                    rows = slice(start, start + size)
+                    samples = dict(zip(self.channels, values[:, rows], strict=True))
+                    yield Chunk(times[rows], samples, done / total)
 
     def _merge(self, records: list[Floats]) -> tuple[Floats, Floats]:
         """Samples of one time share a row, but a series' second sample there starts another."""

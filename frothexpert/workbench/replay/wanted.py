@@ -1,43 +1,30 @@
 """What sites would take from history, by the names it has there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from frothexpert.advice.knowledge import MODE, ORE
-from frothexpert.names import key
 from frothexpert.site import Site, SiteCell
+from frothexpert.site.tags import tags_of
+from frothexpert.tables.tagged import Tag
 
 
 @dataclass
 class Wanted:
-    tags: dict[tuple[str, str], None] = field(default_factory=dict)  # (channel's kind, tag)
+    tags: dict[Tag, None] = field(default_factory=dict)
     features: dict[str, str] = field(default_factory=dict)  # a column's name → its feature
+    measurements: set[str] = field(default_factory=set)  # of the camera
+    outputs: set[str] = field(default_factory=set)
+    one_cell: bool = True  # so that looks and frames need not say whose they are
 
     @classmethod
-    def by(cls, cells: Iterable[tuple[Site, SiteCell]]) -> "Wanted":
+    def by(cls, site_cells: Iterable[tuple[Site, Sequence[SiteCell]]]) -> "Wanted":
         wanted = cls()
-        for site, cell in cells:
-            for signal in cell.tags:
-                kind = kind_of(site, signal)
-                wanted.tags.update(((kind, tag), None) for tag in tags_of(site, cell, signal))
+        for site, cells in site_cells:
+            for cell in cells:
+                wanted.tags.update((t, None) for tags in tags_of(site, cell).values() for t in tags)
+            wanted.one_cell &= len(cells) == 1
             for feature in site.vocabulary.features.values():
                 wanted.features |= dict.fromkeys((feature.name, *feature.also_called), feature.name)
+            wanted.measurements.update(r.camera for r in site.readings.values() if r.camera)
+            wanted.outputs.update(site.outputs)
         return wanted
-
-    @property
-    def names(self) -> list[str]:
-        return [*(tag for _, tag in self.tags), *self.features]
-
-
-def kind_of(site: Site, signal: str) -> str:
-    return "state" if signal in (MODE, ORE) and signal not in site.readings else "number"
-
-
-def tags_of(site: Site, cell: SiteCell, signal: str) -> tuple[str, ...]:
-    """A signal's tag or, for a reading that was given none, its name and then its other names."""
-    tag = cell.tags[signal]
-    if signal in site.readings:
-        return (tag, *site.readings[signal].also_called) if tag == signal else (tag,)
-    # An imported system may have a "mode" of its own, which is then not the cell's.
-    own = {key(name) for name in (*site.readings, *site.outputs)}
-    return () if key(signal) in own else (tag,)

@@ -1,0 +1,97 @@
+"""`replay` on simulated one-minute history: a tenth of a year, a year, and ten years."""
+
+import csv
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+from benchmarks.timing import FROTHEXPERT, command_cost, print_table
+
+YEAR = 525_600
+_BLOCK = YEAR // 10
+# The starter's readings: where each stands, and how far it wanders.
+READINGS = {
+    "froth depth": (200, 35),
+    "air flow": (1.5, 0.2),
+    "frother rate": (25, 4),
+    "collector rate": (30, 4),
+    "pH": (10.3, 0.6),
+    "feed rate": (100, 22),
+    "feed grade": (0.7, 0.1),
+    "tails grade": (0.07, 0.02),
+    "concentrate grade": (12, 2),
+}
+LOOKS = ("flow: steady; bubble size: egg size", "flow: sluggish; bubble size: baseball size")
+_PARSE_ONLY = "import csv, sys\nfor row in csv.reader(open(sys.argv[1])): pass"
+
+
+def blocks(rows: int) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Readings that drift over hours, with a historian's word in one cell of a thousand."""
+    generator = np.random.default_rng(7)
+    middles, spreads = np.array(list(READINGS.values())).T
+    for start in range(0, rows, _BLOCK):
+        minutes = np.datetime64("2015-01-01T00:00") + np.arange(start, min(start + _BLOCK, rows))
+        noise = generator.normal(size=(len(minutes), len(READINGS)))
+        drift = lfilter([(1 - 0.995**2) ** 0.5], [1, -0.995], noise, axis=0)
+        cells = np.abs(middles + spreads * drift).round(3).astype(object)
+        cells[generator.random(cells.shape) < 0.001] = "Bad Input"
+        yield np.datetime_as_string(minutes).tolist(), cells
+
+
+def write_history(path: Path, rows: int, *, by_tag: bool = False) -> Path:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["time", "tag", "value"] if by_tag else ["time", *READINGS])
+        for column, name in enumerate(READINGS) if by_tag else [(0, "")]:
+            for times, cells in blocks(rows):
+                columns = ([name] * len(times), cells[:, column]) if by_tag else cells.T
+                writer.writerows(zip(times, *columns, strict=True))
+    return path
+
+
+def write_log(path: Path, rows: int) -> Path:
+    """A look every two hours, and a move of the pulp level every four."""
+    minutes = np.datetime64("2015-01-01T00:00") + np.arange(0, rows, 120)
+    lines = (f"{at},{LOOKS[n % 7 == 0]},{(10, '', -10, '')[n % 4]}" for n, at in enumerate(minutes))
+    path.write_text("\n".join(["time,observation,pulp level move", *lines]), encoding="utf-8")
+    return path
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        command_cost([*FROTHEXPERT, "init", scratch / "plant"])
+        replay = [*FROTHEXPERT, "--site", scratch / "plant", "replay", "--zone", "UTC"]
+        sizes = (YEAR // 10, YEAR, 10 * YEAR)
+        tables = {rows: write_history(scratch / f"{rows}.csv", rows) for rows in sizes}
+        by_tag = write_history(scratch / "by tag.csv", YEAR, by_tag=True)
+        log = write_log(scratch / "log.csv", YEAR)
+        cases = [
+            *(("a column per tag", rows, [table]) for rows, table in tables.items()),
+            ("rows of tag and value, sorted by tag", YEAR, [by_tag]),
+            ("with looks and moves", YEAR, [tables[YEAR], log]),
+            ("--against", YEAR, [tables[YEAR], "--against", scratch / "plant"]),
+            ("--csv", YEAR, [tables[YEAR], "--csv", scratch / "rows.csv"]),
+            ("--json", YEAR, [tables[YEAR], "--json"]),
+        ]
+
+        def measured() -> Iterator[list[str]]:
+            for case, rows, arguments in cases:
+                cost = command_cost([*replay, *arguments])
+                floor = command_cost([sys.executable, "-c", _PARSE_ONLY, arguments[0]])
+                times = (f"{seconds:.1f} s" for seconds in (cost.seconds, floor.seconds))
+                yield [case, f"{rows:,}", *times, f"{cost.megabytes:.0f} MB"]
+
+        print_table(
+            f"The starter on {len(READINGS)} simulated readings; a year is {YEAR:,} rows",
+            ["Case", "Rows", "Replay", "Python's csv module alone", "Peak memory"],
+            list(measured()),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""A historian's samples in a table: a column per tag, or rows of time, tag and value."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from frothexpert.errors import InputError
+from frothexpert.names import key
+from frothexpert.tables.stamps import is_stamp
+from frothexpert.tables.table import Table
+from frothexpert.tables.times import TIME_NAMES, time_columns
+
+BAD = np.inf  # a sample that says its value is unknown. NaN is no sample at all.
+CELL, EMPTY = "cell", "empty"
+_TAG_NAMES = ("tag", "tag name", "tagname", "point", "signal", "variable", "item", "name")
+_VALUE_NAMES = ("value", "tag value", "val", "valor", "wert", "reading")
+_QUALITY_NAMES = ("quality", "status", "calidad")
+_GOOD = re.compile(r"|good.*|ok|true|buen[ao]|19[2-9]|2[01]\d", re.I)  # OPC's are 192 to 219
+
+
+class Tag(NamedTuple):
+    name: str
+    holds_words: bool = False  # as a cell's mode does
+
+
+@dataclass(frozen=True)
+class Series:
+    """One tag's samples on some of a table's rows. Words are given by position in `words`."""
+
+    tag: Tag
+    rows: np.ndarray
+    values: np.ndarray
+    words: list[str]
+    flaws: dict[str, list[int]]  # what stood in place of a value → positions in `values`
+
+
+def expected_with(tags: Iterable[Tag]) -> tuple[str, ...]:
+    """The names by which such a table's header is found."""
+    return (*(tag.name for tag in tags), *TIME_NAMES, *_TAG_NAMES[:3], "value", CELL)
+
+
+class Tagged:
+    """Where a table keeps the wanted tags. Columns that it is `ignoring` are never its time."""
+
+    def __init__(self, head: Table, tags: Iterable[Tag], ignoring: Iterable[str] = ()) -> None:
+        self._head = head
+        self._by_key: defaultdict[str, list[Tag]] = defaultdict(list)
+        self.columns: dict[Tag, str] = {}
+        for tag in tags:
+            self._by_key[key(tag.name)].append(tag)
+            if column := head.find(tag.name):
+                self.columns[tag] = column
+        self._taken = {*self.columns.values(), *filter(None, map(head.find, ignoring))}
+        self.time = time_columns(head, ignoring=self._taken)
+        self._taken.update(self.time)
+        self.cell = self.spare([CELL])
+        self.long = None if any(not tag.holds_words for tag in self.columns) else self._long()
+        self._refuse_own_times()
+
+    def spare(self, names: Iterable[str]) -> str | None:
+        """The first of these columns that the table has, and that holds no tag or time."""
+        return next((c for c in map(self._head.find, names) if c and c not in self._taken), None)
+
+    def _long(self) -> tuple[str, str] | None:
+        """The columns of tags and of values: by their names, or else by what they hold."""
+        head = self._head
+        spare = [c for c in head.columns if c not in self._taken and head.columns.count(c) == 1]
+        holding = (c for c in spare if any(key(t) in self._by_key for t in set(head.text(c))))
+        value = self.spare(_VALUE_NAMES)
+        tag = next(holding, None) or (value and self.spare(_TAG_NAMES))
+        if tag and not value:
+            numeric = [column for column in spare if column != tag and head.is_numeric(column)]
+            value = numeric[0] if len(numeric) == 1 else None
+        return (tag, value) if tag and value else None
+
+    def _refuse_own_times(self) -> None:
+        head, layout = self._head, self._head.layout
+        positions = list(map(layout.index, self.columns.values()))
+        for index in range(min(positions, default=0), max(positions, default=0)):
+            if head.columns[index] not in self._taken and is_stamp(head.rows[0][index]):
+                raise InputError(
+                    "the tags seem to have a column of times each",
+                    place=layout.place(layout.header_line, layout.header, index),
+                    cure="Export them on one column of times, or as rows of time, tag and value.",
+                )
+
+    def by_cell(self, table: Table) -> Iterator[tuple[str, Table, np.ndarray]]:
+        """The rows of each cell that is named, and their positions. "" stands for every cell."""
+        if self.cell is None:
+            yield "", table, np.arange(len(table))
+            return
+        for name, rows in rows_by(table.text(self.cell)).items():
+            yield name, table.where(rows), np.array(rows)
+
+    def series(self, table: Table) -> Iterator[Series]:
+        if not self.long:
+            for tag, column in self.columns.items():
+                found = (table.find(f"{column}{joiner}quality") for joiner in " .")
+                quality = next(filter(None, found), None)
+                yield _series(tag, np.arange(len(table)), table, column, quality)
+            return
+        quality = self.spare(_QUALITY_NAMES)
+        for name, rows in rows_by(table.text(self.long[0])).items():
+            for tag in self._by_key.get(key(name), ()):
+                series = _series(tag, np.array(rows), table.where(rows), self.long[1], quality)
+                if empty := np.flatnonzero(np.isnan(series.values)).tolist():
+                    series.values[empty] = BAD  # a row of its own is a sample, even with no value
+                    series.flaws.setdefault(EMPTY, []).extend(empty)
+                yield series
+
+    def on_offer(self) -> Collection[str]:
+        """What the top of the table holds that could be a tag."""
+        if self.long:
+            return dict.fromkeys(filter(None, self._head.text(self.long[0])))
+        return [column for column in self._head.columns if column not in self.time]
+
+
+def _series(tag: Tag, rows: np.ndarray, table: Table, column: str, quality: str | None) -> Series:
+    words: list[str] = []
+    flaws = defaultdict(list)
+    if tag.holds_words:
+        words, values = positions_of(table.text(column))
+    else:
+        values, others = table.numbers(column)
+        if others:
+            cells = table.cells(column)
+            for row in np.flatnonzero(np.isnan(values)).tolist():
+                if word := cells[row].strip():
+                    flaws[word].append(row)
+    for mark, marked in rows_by(table.text(quality) if quality else ()).items():
+        # As a status, 0 is "no fault". As a quality it is OPC's "bad".
+        if not _GOOD.fullmatch(mark) and (mark, key(quality)) != ("0", "status"):
+            flaws[f"quality {mark}"] += np.extract(np.isfinite(values[marked]), marked).tolist()
+    for flawed in flaws.values():
+        values[flawed] = BAD
+    return Series(tag, rows, values, words, {word: at for word, at in flaws.items() if at})
+
+
+def positions_of(texts: list[str]) -> tuple[list[str], np.ndarray]:
+    """The different texts, and each row's position among them; NaN where a row is empty."""
+    distinct = list(filter(None, dict.fromkeys(texts)))
+    numbered = {"": np.nan} | {text: number for number, text in enumerate(distinct)}
+    return distinct, np.fromiter(map(numbered.__getitem__, texts), float, len(texts))
+
+
+def rows_by(texts: Iterable[str]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, text in enumerate(texts):
+        rows[text].append(row)
+    return rows

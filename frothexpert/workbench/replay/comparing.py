@@ -1,0 +1,103 @@
+"""What differs between two sites' advice on the same rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from frothexpert.advice.rulings import Rulings
+from frothexpert.advice.signals import Key
+from frothexpert.fuzzy.degrees import Flags, Floats
+from frothexpert.workbench.replay.episodes import Episode
+
+_BELIEF_SHOWN = 5e-5  # beliefs are printed to four places
+
+
+@dataclass
+class Difference:
+    """`kind` is only here, only there, other step, other belief or other value."""
+
+    subject: str
+    kind: str
+    first: float
+    last: float = 0.0
+    rows: int = 0
+    largest: float | None = None
+
+
+def beliefs_given(rulings: Rulings, key: Key, count: int) -> Floats:
+    """The belief in an action on each row where it is advised, and NaN elsewhere."""
+    signal = rulings.signals.get(key)
+    return np.where(signal.given, signal.belief, np.nan) if signal else np.full(count, np.nan)
+
+
+def _steps(rulings: Rulings, key: Key) -> Floats | int:
+    signal = rulings.signals.get(key)
+    return signal.steps.change if signal and signal.steps else 0
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self.rows = 0
+        self.differences: dict[tuple[str, str], Difference] = {}
+
+    def add(
+        self,
+        times: Floats,
+        rulings: tuple[Rulings, Rulings],
+        values: tuple[Mapping[str, Floats], Mapping[str, Floats]],
+    ) -> Flags:
+        """Gives the rows that differ."""
+        differing = np.zeros(len(times), bool)
+        changes = (*_of_advice(*rulings, len(times)), *_of_values(*values, len(times)))
+        for subject, kind, flags, sizes in changes:
+            rows = np.flatnonzero(flags)
+            if rows.size:
+                differing |= flags
+                first = Difference(subject, kind, times.item(rows[0]))
+                found = self.differences.setdefault((subject, kind), first)
+                found.rows, found.last = found.rows + len(rows), times.item(rows[-1])
+                if sizes is not None:
+                    found.largest = max(found.largest or 0, float(sizes[rows].max()))
+        self.rows += int(np.count_nonzero(differing))
+        return differing
+
+
+_Change = tuple[str, str, Flags, Floats | None]
+
+
+def _of_advice(here: Rulings, there: Rulings, count: int) -> Iterator[_Change]:
+    several = len({*here.runs, *there.runs}) > 1
+    for key in dict.fromkeys((*here.signals, *there.signals)):
+        subject = ": ".join(key) if several else key[1]
+        ours, theirs = beliefs_given(here, key, count), beliefs_given(there, key, count)
+        yield from _one_sided(subject, ours, theirs)
+        gap, step = np.abs(ours - theirs), np.abs(_steps(here, key) - _steps(there, key))
+        yield subject, "other step", ~np.isnan(gap) & (step > 0), step + np.zeros(count)
+        yield subject, "other belief", gap > _BELIEF_SHOWN, gap
+
+
+def _of_values(
+    here: Mapping[str, Floats], there: Mapping[str, Floats], count: int
+) -> Iterator[_Change]:
+    absent = np.full(count, np.nan)
+    for name in dict.fromkeys((*here, *there)):
+        ours, theirs = here.get(name, absent), there.get(name, absent)
+        yield from _one_sided(name, ours, theirs)
+        gap = np.abs(ours - theirs)
+        yield name, "other value", gap > 1e-9 * np.maximum(np.abs(ours), 1), gap
+
+
+def _one_sided(subject: str, ours: Floats, theirs: Floats) -> Iterator[_Change]:
+    yield subject, "only here", ~np.isnan(ours) & np.isnan(theirs), None
+    yield subject, "only there", np.isnan(ours) & ~np.isnan(theirs), None
+
+
+def changed_episodes(
+    here: Sequence[Episode], there: Sequence[Episode]
+) -> list[tuple[str, Episode]]:
+    """The episodes that are not the same in both, in time order, each with where it is found."""
+    common = {e.identity for e in here} & {e.identity for e in there}
+    sides = (("there", there), ("here", here))
+    changed = [(side, e) for side, episodes in sides for e in episodes if e.identity not in common]
+    return sorted(changed, key=lambda pair: pair[1].start)
