@@ -8,6 +8,7 @@ from frothexpert.network import Network
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.journal import Journal, journal_path
+from frothexpert.shift.standing import described
 from frothexpert.site import Site
 from frothexpert.site.examples import Example, perceive, readings_taken
 
@@ -40,17 +41,11 @@ def corrected_examples(site: Site) -> list[Example]:
 
 
 def as_example(site: Site, entry: Entry) -> Example:
-    """A look or a correction, without the words that the site has dropped since."""
-    features, taken, data = site.vocabulary.features, readings_taken(site), entry.data
-    description = {
-        name: held
-        for name, beliefs in data["description"].items()
-        if name in features
-        if (held := {v: b for v, b in beliefs.items() if v in features[name].values.names})
-    }
+    """A look or a correction, in the site's present words."""
+    taken, data = readings_taken(site), entry.data
     return Example(
         data.get("really", ""),
-        description,
+        described(site, entry),
         {name: value for name, value in data["readings"].items() if name in taken},
         clock(site, data.get("seen", entry.time), "%Y-%m-%d"),
         data["ore"] or "",

@@ -19,6 +19,7 @@ from frothexpert.shift.entries import Entry, Kind, codec
 from frothexpert.shift.ledger import Ledger
 
 FORMAT = 1
+TREND_EVERY = 300  # seconds between a cell's points, when nothing happens
 
 _SCHEMA = (
     """CREATE TABLE entry (
@@ -41,6 +42,7 @@ _FILTERS = {
     "since": "time >= ?",
     "until": "time <= ?",
     "station": "station = ?",
+    "stations": "station IN (SELECT value FROM json_each(?))",
     "notice": "notice = ?",
     "by_people": "(who != '') = ?",
     "withdrawn": "withdrawn = ?",
@@ -98,16 +100,13 @@ class Journal:
 
     def entries(self, *kinds: Kind, last: int | None = None, **filters: Any) -> list[Entry]:
         """In the order written; with `last`, only so many of the newest. See `_FILTERS`."""
-        given = {name: value for name, value in filters.items() if value is not None}
-        clauses = [_FILTERS[name] for name in given]
-        if kinds:
-            # "+" keeps SQLite from walking every entry of a kind when a period is quicker.
-            column = "+kind" if given.keys() & {"since", "after", "notice"} else "kind"
-            clauses.append(f"{column} IN ({', '.join('?' * len(kinds))})")
-        order = "+id" if "since" in given else "id"
-        query = f"SELECT * FROM entry WHERE {' AND '.join(clauses) or 1} ORDER BY {order} DESC"
-        rows = self._rows(f"{query} LIMIT ?", *given.values(), *kinds, last or -1)
-        return [_entry(row) for row in reversed(rows)]
+        query, values = _selection(kinds, filters)
+        return [*map(_entry, reversed(self._rows(f"{query} DESC LIMIT ?", *values, last or -1)))]
+
+    def every_entry(self, *kinds: Kind, **filters: Any) -> Iterator[Entry]:
+        """As `entries`, but holding one at a time."""
+        with self._guarded():
+            yield from map(_entry, self._db.execute(*_selection(kinds, filters)))
 
     def entry(self, number: int) -> Entry:
         for entry in self.entries(id=number):
@@ -143,7 +142,9 @@ class Journal:
 
     def trend(self, since: float, until: float = math.inf) -> list[TrendPoint]:
         rows = self._rows("SELECT * FROM trend WHERE time BETWEEN ? AND ?", since, until)
-        return [TrendPoint(*row[:4], readings=json.loads(row[4])) for row in rows]  # type: ignore[misc]
+        return [
+            TrendPoint(t, cell, froth, tq, json.loads(rest)) for t, cell, froth, tq, rest in rows
+        ]
 
     def keep_knowledge(self, version: str, texts: Mapping[str, str]) -> None:
         if not self._rows("SELECT 1 FROM knowledge WHERE version = ?", version):
@@ -197,6 +198,20 @@ class Journal:
                 else "Free some disk space, check the folder's permissions, and try again.",
                 code="journal",
             ) from None
+
+
+def _selection(kinds: Sequence[Kind], filters: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    given = {
+        n: _json([*v]) if isinstance(v, set) else v for n, v in filters.items() if v is not None
+    }
+    clauses = [_FILTERS[name] for name in given]
+    # A "+" keeps SQLite off an index that would walk years of entries.
+    if kinds:
+        column = "+kind" if given.keys() & {"since", "after", "notice"} else "kind"
+        clauses.append(f"{column} IN ({', '.join('?' * len(kinds))})")
+    order = "+id" if "since" in given else "id"
+    query = f"SELECT * FROM entry WHERE {' AND '.join(clauses) or 1} ORDER BY {order}"
+    return query, [*given.values(), *kinds]
 
 
 def _json(content: object) -> str:

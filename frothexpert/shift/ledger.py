@@ -99,3 +99,4 @@ class Event:
     text: str
     notice: Notice | None = None
     outcome: Outcome | None = None
+    move: int | None = None  # the journal entry of the move whose outcome this is

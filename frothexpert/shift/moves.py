@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from frothexpert.advice.answers import Advice
 from frothexpert.advice.rulings import Rulings
-from frothexpert.quantities import format_number
+from frothexpert.errors import InputError
+from frothexpert.names import Names
+from frothexpert.quantities import format_number, parse_number
 from frothexpert.shift import outcomes
 from frothexpert.shift.calendar import shift_at
 from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, Outcome
@@ -14,6 +16,13 @@ from frothexpert.site import Site
 
 STALE = "the baseline or rules may be stale"
 _KEPT_FOR = 2 * 86_400  # longer than any shift
+_SAID = {
+    Outcome.RECOVERED: "the froth has recovered",
+    Outcome.BETTER: "the froth is better",
+    Outcome.NO_BETTER: "the froth is no better",
+    Outcome.STEADY: "the froth stayed well",
+    Outcome.UNKNOWN: "no new evidence came on the froth",
+}
 
 
 def new_move(
@@ -34,6 +43,40 @@ def say_move(site: Site, lever: str, amount: float) -> str:
     return f"{known.position or lever} {'up' if amount > 0 else 'down'} by {size}"
 
 
+def ways(site: Site) -> dict[str, tuple[str, int]]:
+    """The words for moving each lever, with the sign that the move has on its instrument."""
+    found: dict[str, tuple[str, int]] = {}
+    for lever in site.levers.values():
+        instrument = lever.position or lever.name
+        found |= {f"{instrument} up": (lever.name, 1), f"{instrument} down": (lever.name, -1)}
+    for action in site.actions.values():
+        if action.lever:
+            inverted = site.levers[action.lever].inverted
+            found[action.name] = action.lever, -action.direction if inverted else action.direction
+    return found
+
+
+def parse_move(site: Site, text: str) -> tuple[str, float]:
+    """`reduce collector = 5` or `froth depth up = 15 mm`, as a lever and a signed amount."""
+    typed, equals, size = text.rpartition("=")
+    if not equals:
+        raise InputError("expected ACTION=SIZE", cure='Write it like "reduce collector=5".')
+    known = ways(site)
+    lever, sign = known[Names("move called", known).find(typed)]
+    return lever, sign * parse_size(size, site.levers[lever].step_unit)
+
+
+def parse_size(text: str, unit: str) -> float:
+    """How far a lever went. Its direction is given apart, so a minus sign is ambiguous."""
+    size = parse_number(text.strip().lower().removesuffix(unit.lower()))
+    if not 0 < size < math.inf:
+        raise InputError(
+            "expected the size of the move, above zero",
+            cure="If the lever went the other way, enter that as a move of its own.",
+        )
+    return size
+
+
 def judge(site: Site, ledger: Ledger, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
     """Record the outcome of each move that has settled."""
     for move in ledger.moves:
@@ -44,14 +87,13 @@ def judge(site: Site, ledger: Ledger, rulings: Rulings, row: int, now: float) ->
             move.froth = outcomes.judge_froth(rulings, move, row, now, clear_below)
             if move.froth:
                 _count(ledger, move)
-                text = f"{say_move(site, move.lever, move.amount)}: the froth is {move.froth}"
-                text = text.replace("is recovered", "has recovered")
-                yield Event(now, "settled", move.station, text, move.notice, move.froth)
+                text = f"{say_move(site, move.lever, move.amount)}: {_SAID[move.froth]}"
+                yield Event(now, "settled", move.station, text, move.notice, move.froth, move.entry)
         if move.before.assays and not move.assays_judged:  # noqa: SIM102
             if verdict := outcomes.judge_assays(rulings, move, row, now):
                 move.assays_judged = True
                 text = f"{say_move(site, move.lever, move.amount)}: {verdict[1]}"
-                yield Event(now, "assayed", move.station, text, move.notice, verdict[0])
+                yield Event(now, "assayed", move.station, text, move.notice, verdict[0], move.entry)
     if ledger.moves and now > ledger.moves[0].settles + _KEPT_FOR:
         del ledger.moves[0]
 

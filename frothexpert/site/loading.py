@@ -60,7 +60,7 @@ def site_from(
     for path, text in texts.items():
         if path.startswith("rules/"):
             with collecting(faults):
-                parsed += parse_rules(text, folders.shown(folder / path), faults)
+                parsed += parse_rules(text, folders.shown(folder / path), faults, path)
     if len(files) < len(KNOWLEDGE_FILES):
         return None  # every name from the broken file would be reported as unknown
 

@@ -81,8 +81,17 @@ class NoticesTable(Table):
     patience: PositiveInt = 3
 
 
+def _server_address(url: str) -> str:
+    if not url.startswith("opc.tcp://") or "@" in url:
+        raise InputError(
+            "expected an address such as opc.tcp://server:4840, with no password in it",
+            cure="Give `user` here, and the password in FROTHEXPERT_OPCUA_PASSWORD.",
+        )
+    return url
+
+
 class OpcUaTable(Table):
-    url: str
+    url: Annotated[str, AfterValidator(_server_address)]
     user: str | None = None
     password_variable: str = "FROTHEXPERT_OPCUA_PASSWORD"
     security: Annotated[Literal["sign and encrypt", "sign", "none"], _AnyCase] = "sign and encrypt"

@@ -1,5 +1,7 @@
 """The `frothexpert` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,7 @@ from frothexpert.ui.commands import (
     advise,
     camera,
     importing,
+    journal,
     learning,
     replay,
     shift,
@@ -30,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for group in (site, advise, shift, camera, workbench, replay, importing, learning):
+for group in (site, advise, shift, journal, camera, workbench, replay, importing, learning):
     for name, command in group.COMMANDS.items():
         app.command(name)(command)
 
@@ -65,6 +68,11 @@ def _choose_site(
 def main() -> None:
     # Our matrices are small: more threads only add start-up time and fight the frame decoders.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up is most of a short command: skip a search for plugins, and collections that would
+    # only walk the imported modules.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows pipe has no bar characters

@@ -33,6 +33,10 @@ def make_console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, theme=Theme(STYLES))
 
 
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def print_json(content: Any) -> None:
     """One line of JSON on standard output."""
     sys.stdout.write(json.dumps(content, allow_nan=False) + "\n")
@@ -52,6 +56,12 @@ def grid(*columns: str | int | None) -> Table:
 def bar(share: float, width: int = 20) -> str:
     filled = round(min(max(share, 0), 1) * width)
     return "█" * filled + "·" * (width - filled)
+
+
+def sparkline(values: Iterable[float | None], low: float, high: float) -> str:
+    """A character for each value, and a space where there is none."""
+    steps = (None if v is None else (v - low) / (high - low or 1) * 8 for v in values)
+    return "".join(" " if s is None else "▁▂▃▄▅▆▇█"[int(min(max(s, 0), 7))] for s in steps)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,16 @@ CellName = Annotated[
 Ore = Annotated[
     str | None, typer.Option("--ore", metavar="NAME", help="In place of the cell's own.")
 ]
+Who = Annotated[
+    str | None, typer.Option("--as", metavar="NAME", help="Your name, in place of your login.")
+]
+
+
+def operator(who: str | None) -> str:
+    try:
+        return getpass.getuser() if who is None else who
+    except (OSError, KeyError):  # an account with no name, as in a container
+        return "operator"
 
 
 def site_folder(context: typer.Context) -> Path | None:

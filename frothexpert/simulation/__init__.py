@@ -1,0 +1,1 @@
+"""A simulated circuit and crew, for the demo and for long runs of the real loop."""

@@ -1,0 +1,255 @@
+"""What each key does to the selected cell or notice."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rich.console import Group, RenderableType
+
+from frothexpert.advice.plant import MODES
+from frothexpert.errors import InputError
+from frothexpert.quantities import format_number, parse_duration
+from frothexpert.shift.calendar import clock, parse_time
+from frothexpert.shift.entries import Entry, Kind
+from frothexpert.shift.handover import handover, period
+from frothexpert.shift.ledger import Notice
+from frothexpert.shift.moves import parse_size, ways
+from frothexpert.ui.console.look import LookPanel
+from frothexpert.ui.console.panels import Choice, Page, Prompt
+from frothexpert.ui.console.session import Session
+from frothexpert.ui.terminal import grid, plain
+from frothexpert.ui.views import consultation as parts
+from frothexpert.ui.views.handover import handover_view
+from frothexpert.ui.views.journal import entries_view
+
+_SLIPS_OFFERED = 9
+
+
+def _notice(session: Session) -> Notice:
+    if session.notice is None:
+        raise InputError(f"{session.cell} has no notice")
+    return session.notice
+
+
+def _about(notice: Notice) -> str:
+    return f"{notice.title} at {notice.advice.station}"
+
+
+def _confirming(session: Session, make: Callable[[str, bool], Entry]) -> Callable[[str], None]:
+    """Records a move. An unusually large one must be entered twice."""
+    queried: list[str] = []
+
+    def typed(text: str) -> None:
+        try:
+            session.record(make(text, text in queried))
+        except InputError as error:
+            if error.faults[0].code != "large-move":
+                raise
+            queried.append(text)
+            cure = "Enter again if that is right."
+            raise InputError.of([replace(error.faults[0], cure=cure)]) from None
+
+    return typed
+
+
+def done(session: Session) -> None:
+    notice, desk = _notice(session), session.desk
+    move = None if notice.stopped else notice.advice.move
+    lines = [f"Done: {_about(notice)}", "Enter confirms it."]
+    if move:
+        way = "up" if move.change > 0 else "down"
+        advised = format_number(abs(move.change), move.step_unit)
+        lines[1] = f"How far did {move.instrument} go {way}? Enter alone means {advised}."
+    typed = _confirming(session, lambda size, sure: desk.done(notice.id, size, sure=sure))
+    session.open(Prompt(session, lines, typed))
+
+
+def decline(session: Session) -> None:
+    notice, desk = _notice(session), session.desk
+    lines = [f"Decline: {_about(notice)}", "Why? The next shift and the metallurgist read this."]
+    session.open(Prompt(session, lines, lambda why: session.record(desk.decline(notice.id, why))))
+
+
+def shelve(session: Session) -> None:
+    notice, desk = _notice(session), session.desk
+
+    def typed(text: str) -> None:
+        seconds = parse_duration(f"{text} min" if text.isdecimal() else text or "1 h")
+        session.record(desk.shelving(notice.id, seconds))
+
+    lines = [f"Shelve: {_about(notice)}", "For how long, such as 20 min? Enter alone means 1 h."]
+    session.open(Prompt(session, lines, typed))
+
+
+def why(session: Session) -> None:
+    advice = _notice(session).advice
+    details = Group(*parts.advice_details(advice, why=True))
+    session.open(Page(session, Group(parts.advice_heading(advice), details)))
+
+
+def evidence(session: Session) -> None:
+    card, site = session.card(session.cell), session.desk.site
+    if card is None or not session.desk.board or session.desk.board.knowledge != site.version:
+        raise InputError("the loop has not reported on this cell yet")
+    shown: list[RenderableType] = [plain(f"Evidence at {session.cell}", "heading")]
+    shown.append(parts.evidence_view(site, card.now))
+    shown += parts.froth_view(site, card.now.froth) if site.froth_types else ()
+    shown += parts.texture_view(card.now.texture) if card.now.texture else ()
+    session.open(Page(session, Group(*shown)))
+
+
+def reading(session: Session) -> None:
+    desk, site, cell = session.desk, session.desk.site, session.cell
+    names = [name for name, known in site.readings.items() if not known.camera]
+
+    def chosen(number: int) -> None:
+        name, unit = names[number], site.readings[names[number]].variable.unit
+
+        def typed(text: str) -> None:
+            value, _, when = text.partition("@")
+            sampled = parse_time(site, when, desk.clock()) if when else None
+            session.record(desk.reading(cell, *desk.site.parse_reading(f"{name}={value}"), sampled))
+
+        title = f"{name} at {cell}" + (f", in {unit}" if unit else "")
+        hint = "If it was sampled earlier, add the time: 12.5 @ 14:05, or 12.5 @ 20 min ago."
+        session.open(Prompt(session, [title, hint], typed))
+
+    _choose(session, f"Which reading, at {cell}?", names, chosen)
+
+
+def move(session: Session) -> None:
+    desk, site, cell = session.desk, session.desk.site, session.cell
+    labels: dict[tuple[str, int], list[str]] = {}
+    for words, way in ways(site).items():
+        labels.setdefault(way, []).append(words)
+    options = [" = ".join(reversed(words)) for words in labels.values()]
+
+    def chosen(number: int) -> None:
+        lever, sign = list(labels)[number]
+        unit = site.levers[lever].step_unit
+
+        def make(size: str, sure: bool) -> Entry:
+            return desk.move(cell, lever, sign * parse_size(size, unit), sure=sure)
+
+        title = f"{options[number]}, at {site.cells[cell].stations[lever]}"
+        lines = [title, f"By how much{f', in {unit}' if unit else ''}?"]
+        session.open(Prompt(session, lines, _confirming(session, make)))
+
+    _choose(session, f"Which move did you make, at {cell}?", options, chosen)
+
+
+def state(session: Session) -> None:
+    desk, cell = session.desk, session.cell
+    options = [(Kind.MODE, n) for n in MODES.names] + [(Kind.ORE, n) for n in desk.site.ores.names]
+    labels = [f"{kind}: {name}" for kind, name in options]
+    _choose(
+        session, f"Set {cell} to", labels, lambda n: session.record(desk.state(cell, *options[n]))
+    )
+
+
+def correct(session: Session) -> None:
+    desk, cell, types = session.desk, session.cell, list(session.desk.site.froth_types)
+
+    def chosen(number: int) -> None:
+        session.record(desk.correction_now(types[number], cell))
+
+    _choose(session, f"What is the froth at {cell} really?", types, chosen)
+
+
+def note(session: Session) -> None:
+    cell = session.cell
+    lines = [f"Note on {cell}, for the handover"]
+    session.open(Prompt(session, lines, lambda text: session.record(session.desk.note(cell, text))))
+
+
+def undo(session: Session) -> None:
+    desk = session.desk
+    recent = desk.journal.entries(by_people=True, withdrawn=False, since=desk.clock() - 86_400)
+    slips = [entry for entry in reversed(recent) if entry.can_be_withdrawn][:_SLIPS_OFFERED]
+    labels = [f"{clock(desk.site, e.time)} {e.who}, {e.station}: {e.kind}, {e.text}" for e in slips]
+
+    def chosen(number: int) -> None:
+        session.record(desk.withdrawal(slips[number].id or 0))
+
+    _choose(session, "Withdraw which entry?", labels, chosen)
+
+
+def sign_in(session: Session) -> None:
+    session.open(Prompt(session, ["Who is at this console?"], session.desk.sign_in))
+
+
+def journal(session: Session) -> None:
+    desk = session.desk
+    entries = reversed(desk.journal.entries(last=60))
+    heading = plain("The journal, newest first", "heading")
+    session.open(Page(session, Group(heading, entries_view(desk.site, entries, "%H:%M"))))
+
+
+def troubles(session: Session) -> None:
+    table = grid(None, None)
+    for source, text in (session.desk.board.troubles if session.desk.board else {}).items():
+        table.add_row(plain(source, "abnormal"), plain(text))
+    session.open(Page(session, table if table.row_count else "Every source is working."))
+
+
+def report(session: Session) -> None:
+    desk = session.desk
+    made = handover(desk.site, desk.journal, *period(desk.site, desk.clock()))
+    session.open(Page(session, handover_view(made)))
+
+
+def help_(session: Session) -> None:
+    table = grid(None, None, None, None)
+    keys = [(plain(key, "heading"), plain(text)) for key, (text, _) in KEYS.items()]
+    half = len(keys) // 2
+    for left, right in zip(keys[:half], keys[half:], strict=True):
+        table.add_row(*left, *right)
+    session.open(Page(session, Group(table, _HELP)))
+
+
+def quit_(session: Session) -> None:
+    session.quitting = True
+
+
+def _choose(
+    session: Session, title: str, options: list[str], chosen: Callable[[int], None]
+) -> None:
+    if not options:
+        raise InputError("there is nothing to choose from")
+    session.open(Choice(session, title, options, chosen))
+
+
+KEYS: dict[str, tuple[str, Callable[[Session], None]]] = {
+    "o": ("enter a look at the froth", lambda s: s.open(LookPanel(s))),
+    "a": ("acknowledge: I have seen it", lambda s: s.record(s.desk.acknowledgement(_notice(s).id))),
+    "d": ("done, with the amount moved", done),
+    "x": ("decline, with a reason", decline),
+    "s": ("shelve for a time", shelve),
+    "w": ("why this advice", why),
+    "e": ("the evidence, with its sources", evidence),
+    "r": ("enter a reading or an assay", reading),
+    "m": ("enter a move made unprompted", move),
+    "t": ("set the cell's mode or ore type", state),
+    "c": ("correct the froth's type", correct),
+    "n": ("note for the handover", note),
+    "u": ("undo: withdraw a slip", undo),
+    "p": ("change the operator's name", sign_in),
+    "j": ("the journal", journal),
+    "h": ("the handover so far", report),
+    "f": ("faults of cameras and servers", troubles),
+    "q": ("quit", quit_),
+}
+_HELP = """
+Marks: !! urgent   ! new   · seen   ? its evidence is lost
+In a look, a number picks a value and moves on. 3 + 5 is 60% of the third value
+and 40% of the fifth; ← and → then shift 10% between them. On one value, ← means
+"less sure". Backspace goes back. l and c start from the last look or the camera.
+frothexpert only advises. It never moves anything in the plant."""
+
+
+def act(session: Session, key: str) -> None:
+    key = key.lower()  # Caps Lock is often on in a control room
+    if key in KEYS:
+        session.select(session.cell)
+        KEYS[key][1](session)
+    elif key in ("?", "f1"):
+        help_(session)
