@@ -96,7 +96,10 @@ class Advisor:
 
     def rule_on(self, cell: Cell, moments: list[Moment]) -> Rulings:
         """Independent moments of one cell."""
-        evidence = Evidence.of(self.site, cell, moments)
+        return self.rule_over(cell, Evidence.of(self.site, cell, moments))
+
+    def rule_over(self, cell: Cell, evidence: Evidence) -> Rulings:
+        """One cell's rows with no history before them. The cell may differ from the site's."""
         return Rulings(self.site, {cell.name: self._run(cell, evidence, None)})
 
     def consult(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from frothexpert.advice.knowledge import CAMERA, Terms
+from frothexpert.advice.knowledge import CAMERA, TEXTURES, Terms
 from frothexpert.advice.plant import MODES, Cell
 from frothexpert.fuzzy.degrees import Flags, Floats
 from frothexpert.fuzzy.vocabulary import Description
@@ -89,6 +89,14 @@ def tq_ratio(sight: Sight | None) -> float:
     if sight is None or not sight.usable or sight.tq is None or not sight.limit:
         return np.nan
     return sight.tq / sight.limit
+
+
+def sight_of(terms: Terms, state: str) -> Sight:
+    """A typical sight for a texture, or for a camera that is `usable` or `unusable`."""
+    if terms.tq is None or state not in TEXTURES:
+        return Sight(state != "unusable")
+    tq = terms.tq.variable.typical("normal" if state == "normal" else "high")
+    return Sight(True, tq=tq, limit=1, direction="coarse" if state == "coarse" else "smooth")
 
 
 def _from_camera(terms: Terms, moment: Moment) -> dict[str, float]:

@@ -86,7 +86,12 @@ class Terms:
             states = Names("kind of description called", ("impossible", "unfamiliar", "disputed"))
             terms.append((DESCRIPTION, states, ()))
         good_for = self.policy.look_good_for
-        return [Subject(n, t, also_called=a, good_for=good_for, observed=True) for n, t, a in terms]
+        return [
+            Subject(
+                n, t, also_called=a, good_for=good_for, observed=True, exclusive=n != DESCRIPTION
+            )
+            for n, t, a in terms
+        ]
 
     def _filmed(self) -> list[Subject]:
         states = Names("state of the camera called", ("usable", "unusable"))

@@ -118,6 +118,13 @@ class Perception:
         self.trust = np.minimum(np.minimum(self.enough, self.familiar), self.credible)
 
     @cached_property
+    def believed(self) -> Floats:
+        """The belief in each type that rules read. A named type keeps more than one half, so that
+        it gets its advice; where the answer is "I can't tell" the beliefs fall away quickly."""
+        trust = self.trust[:, None]
+        return np.minimum(self.types, trust) * np.minimum(trust / THRESHOLD, 1)
+
+    @cached_property
     def named(self) -> np.ndarray:
         """The position of the froth's type, or -1 for "I can't tell"."""
         if not self.knowledge.froth_types:
@@ -157,7 +164,7 @@ class Perception:
         beliefs = self._by_feature(self.said * self.credible[:, None] + self.measured)
         states = [1 - self.credible, np.minimum(1 - self.familiar, self.enough), self.disputed]
         built_in = {
-            FROTH: Beliefs(self.types * self.trust[:, None], 1 - self.trust),
+            FROTH: Beliefs(self.believed, 1 - self.trust),
             DESCRIPTION: Beliefs(
                 np.stack(states, axis=1), np.where(self.inputs.any(axis=1), 0.0, 1.0)
             ),

@@ -15,19 +15,24 @@ _BELIEF_LAST = re.compile(rf"(?P<value>.*[^\s(:])[\s(:]+{_NUMBER}\)?", re.IGNORE
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _AND = re.compile(r"(?:^|\s)(?:and|or|&)\s|/", re.IGNORECASE)
 _COLON = re.compile(r"[:=]|\s(?:is|are)\s", re.IGNORECASE)
-_QUOTES = " \"'“”‘’"
+QUOTES = " \"'“”‘’"
 _UNSEEN = {"unknown", "can't see", "can’t see", "cannot see", "?", "-"}
 _EXAMPLE = "Write it like this: colour: 60% dark brown, 40% dark gray."
 
 _Item = tuple[Feature, str, float | None]  # a value, and the belief in it if one was stated
 
 
-def parse_observations(vocabulary: Vocabulary, observations: Iterable[str]) -> Description:
-    """One description from any number of observations, each about one feature or several."""
+def parse_observations(
+    vocabulary: Vocabulary, observations: Iterable[str], *, placed: bool = True
+) -> Description:
+    """One description from any number of observations, each about one feature or several.
+
+    A fault is placed at its observation, unless the caller has a better place for it.
+    """
     description: dict[str, dict[str, float]] = {}
     for observation in observations:
         text = _tidy(observation)
-        with located(Place(f'observation "{text[:70]}"')):
+        with located(Place(f'observation "{text[:70]}"') if placed else None):
             if not vocabulary.features:
                 raise InputError("this site has no features to describe", cure="Give readings.")
             if not text:
@@ -74,7 +79,7 @@ def _tidy(text: str) -> str:
             cure=_EXAMPLE,
             code="too-large",
         )
-    return " ".join(text.replace("\n", ";").split()).strip(_QUOTES + ";").rstrip(".")
+    return " ".join(text.replace("\n", ";").split()).strip(QUOTES + ";").rstrip(".")
 
 
 def _items(vocabulary: Vocabulary, text: str, given: Feature | None) -> Iterator[_Item]:
@@ -83,8 +88,8 @@ def _items(vocabulary: Vocabulary, text: str, given: Feature | None) -> Iterator
         for part in _parts(vocabulary, clause):
             head, *tail = _COLON.split(part, maxsplit=1)
             if tail and not _is_value(vocabulary, part):
-                feature = vocabulary.features[vocabulary.names.find(head.strip(_QUOTES))]
-                part = tail[0].strip(_QUOTES)
+                feature = vocabulary.features[vocabulary.names.find(head.strip(QUOTES))]
+                part = tail[0].strip(QUOTES)
                 if not part:
                     raise InputError(
                         f"{feature.name} has no value", cure=f"Use {listed(feature.values.names)}."
@@ -99,7 +104,7 @@ def _parts(vocabulary: Vocabulary, clause: str) -> Iterator[str]:
         # A site may have a value such as "black and white".
         whole = _is_value(vocabulary, _COLON.split(chunk)[-1].strip())
         for part in [chunk] if whole and len(_COLON.split(chunk)) <= 2 else _AND.split(chunk):
-            if part := part.strip(_QUOTES):
+            if part := part.strip(QUOTES):
                 yield part
 
 
@@ -116,7 +121,7 @@ def _split_belief(vocabulary: Vocabulary, part: str) -> tuple[str, float | None]
     matches = _belief_matches(part)
     if not matches or any(f.values.get(part) for f in vocabulary.features.values()):
         return part, None
-    return matches[0]["value"].strip(_QUOTES), _belief(matches[0])
+    return matches[0]["value"].strip(QUOTES), _belief(matches[0])
 
 
 def _belief(match: re.Match[str]) -> float:

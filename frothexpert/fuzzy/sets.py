@@ -27,6 +27,15 @@ def _through(x: Floats, xs: Numbers, degrees: Numbers) -> Floats:
     return np.asarray(skfuzzy.interp_membership(xs, degrees, x, zero_outside_x=False))
 
 
+def _straight(function: Callable[..., Floats], *degrees: float) -> Callable[..., Floats]:
+    """Interpolating is many times faster than `function`, but cannot do an upright side."""
+
+    def membership(x: Floats, p: Numbers) -> Floats:
+        return _through(x, p, degrees) if p[0] < p[1] and p[-2] < p[-1] else function(x, p)
+
+    return membership
+
+
 def _points_are_valid(p: Numbers) -> bool:
     return len(p) % 2 == 0 and _never_falling(p[::2]) and all(0 <= y <= 1 for y in p[1::2])
 
@@ -46,8 +55,12 @@ class _Shape:
 
 _RISING = "[from, to], in rising order"
 _SHAPES = {
-    "triangle": _Shape("[left, peak, right], in rising order", 3, _spread, skfuzzy.trimf),
-    "trapezoid": _Shape("four corners, in rising order", 4, _spread, skfuzzy.trapmf),
+    "triangle": _Shape(
+        "[left, peak, right], in rising order", 3, _spread, _straight(skfuzzy.trimf, 0, 1, 0)
+    ),
+    "trapezoid": _Shape(
+        "four corners, in rising order", 4, _spread, _straight(skfuzzy.trapmf, 0, 1, 1, 0)
+    ),
     "rising": _Shape(_RISING, 2, _spread, lambda x, p: _through(x, p, (0, 1))),
     "falling": _Shape(_RISING, 2, _spread, lambda x, p: _through(x, p, (1, 0))),
     "s": _Shape(_RISING, 2, _spread, lambda x, p: skfuzzy.smf(x, *p)),

@@ -29,6 +29,16 @@ class Variable:
         values = self.known(values)
         return np.stack([fuzzy.membership(values) for fuzzy in self.sets.values()], axis=1)
 
+    def typical(self, name: str) -> float:
+        """A value that is as far in a set as any: its peak, or a little way along a plateau."""
+        grid = self.grid()
+        membership = self.sets[name].membership(grid)
+        top = grid[membership >= membership.max() - 1e-9]
+        if (top[0] == self.low) == (top[-1] == self.high):
+            return float(top[np.abs(top - (top[0] + top[-1]) / 2).argmin()])
+        # The far end of a shoulder is the end of the instrument's range, which is not typical.
+        return float(top[min(1, len(top) - 1)] if top[-1] == self.high else top[max(-2, -len(top))])
+
     def grid(self) -> Floats:
         """Rising points across the range, closer where a set bends, so that no peak is lost."""
         parts = [np.linspace(self.low, self.high, _CELLS + 1)]

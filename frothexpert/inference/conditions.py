@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import ClassVar
 
 from frothexpert.errors import Place
-from frothexpert.quantities import format_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,16 @@ class Condition:
         yield self
         for part in self.parts:
             yield from part.walk()
+
+
+@dataclass(frozen=True, eq=False)
+class Unread(Condition):
+    """Stands in for the condition of a rule with a syntax fault. Such a rule never runs."""
+
+    source: str
+
+    def _say(self) -> str:
+        return self.source
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,5 +153,5 @@ def _bracket(condition: Condition, kinds: type | tuple[type, ...]) -> str:
 def _say_window(seconds: float) -> str:
     for unit, size in (("h", 3_600), ("min", 60)):
         if seconds % size == 0:
-            return format_number(seconds / size, unit)
+            return f"{seconds / size:.15g} {unit}"
     return f"{seconds:.15g} s"

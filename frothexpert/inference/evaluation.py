@@ -1,5 +1,6 @@
 """The degrees of conditions, rules and conclusions over one chunk of rows."""
 
+import math
 from functools import cached_property, reduce
 
 import numpy as np
@@ -40,12 +41,15 @@ class Evaluation:
         self.rulebase, self.rows = rulebase, rows
         self.strengths: dict[Rule, Degree] = {}
         self.conclusions: dict[str, Degree] = {}
-        self.history = dict(history)  # to pass in with the next chunk
+        self.history: dict[str, Trace] = {}  # to pass in with the next chunk
+        self._earlier = history
         self._scope = rulebase.scope
         self._and = OPERATORS[self._scope.operators.conjunction]
         self._or = OPERATORS[self._scope.operators.disjunction]
         self._degrees: dict[str, Degree] = {}
         self._numbers: dict[str, Floats] = {}
+        self._missing: dict[str, Floats] = {}
+        self._changes: dict[str, Floats] = {}
 
     def fire(self, rule: Rule) -> None:
         degree = self.degree(rule.condition)
@@ -78,7 +82,9 @@ class Evaluation:
             doubts = [doubt(self.conclusions[t]) for t in self.rulebase.statements.get(name, ())]
             return reduce(np.minimum, doubts, self._constant(1))
         if self._scope.evidence[name].variable:
-            return np.isnan(self.number(name)).astype(float)
+            if name not in self._missing:
+                self._missing[name] = np.isnan(self.number(name)).astype(float)
+            return self._missing[name]
         beliefs = self.rows.beliefs.get(name)
         return self._constant(1) if beliefs is None else beliefs.unknown
 
@@ -114,7 +120,7 @@ class Evaluation:
             case Not():
                 return negate(self.degree(condition.inner))
             case Hedged():
-                power = np.prod([HEDGES[hedge] for hedge in condition.hedges])
+                power = math.prod(HEDGES[hedge] for hedge in condition.hedges)
                 return self.degree(condition.inner) ** power
             case IsUnknown():
                 return self.unknown(condition.subject)[None]
@@ -128,7 +134,10 @@ class Evaluation:
                 return self._trend(condition)
         assert isinstance(condition, Lasting)
         inner = self.degree(condition.inner)
-        return inner if self.rows.times is None else self._windows(condition, inner).minimum()
+        if self.rows.times is None:
+            return inner
+        both = inner if len(inner) == 2 else inner.repeat(2, axis=0)
+        return self._windows(condition.text, condition, both).minimum()
 
     def _statement(self, statement: Is) -> Degree:
         name = statement.subject
@@ -149,28 +158,32 @@ class Evaluation:
     def _trend(self, trend: Trend) -> Degree:
         """Nothing up to half the amount, and fully true from the whole of it."""
         assert trend.amount
-        values = self.number(trend.subject)
-        if self.rows.times is None:
-            change = values * 0  # a lasting value is not changing
-        else:
-            change = self._windows(trend, values[None]).change()
-        share = change / (trend.amount if trend.rising else -trend.amount)
-        return graded(np.nan_to_num(np.clip(2 * share - 1, 0, 1)), np.isnan(change) * 1.0)
+        followed = f"{trend.subject} over {trend.window}"  # rising and falling share it
+        if followed not in self._changes:
+            values = self.number(trend.subject)
+            if self.rows.times is None:
+                self._changes[followed] = values * 0  # a lasting value is not changing
+            else:
+                self._changes[followed] = self._windows(followed, trend, values[None]).change()
+        change = self._changes[followed]
+        share = change * (2 / (trend.amount if trend.rising else -trend.amount)) - 1
+        return graded(np.minimum(np.fmax(share, 0), 1), np.isnan(change) * 1.0)
 
-    def _windows(self, condition: Lasting | Trend, values: Floats) -> Windows:
+    def _windows(self, followed: str, condition: Lasting | Trend, values: Floats) -> Windows:
         times = self.rows.times
         assert times is not None
         evidence = self.rulebase.evidence_under(condition)
-        holds = self._constant(np.inf)
+        good_until = times + np.inf
         for subject in evidence:
-            known = self.unknown(subject.name) < 1
-            holds[known & (holds > subject.good_for)] = subject.good_for
+            if subject.good_for < np.inf:
+                known = self.unknown(subject.name) < 1
+                np.minimum(good_until, times + subject.good_for, out=good_until, where=known)
         restarts = self.rows.fresh_look
         if restarts is None or not any(subject.observed for subject in evidence):
             restarts = np.zeros(len(times), bool)
-        new = Trace(times, times + holds, values[[0, -1]], restarts)
-        windows = Windows(new, self.history.get(condition.text), condition.window)
-        self.history[condition.text] = windows.history
+        new = Trace(times, good_until, values, restarts)
+        windows = Windows(new, self._earlier.get(followed), condition.window)
+        self.history[followed] = windows.history
         return windows
 
 

@@ -65,30 +65,37 @@ class Explainer:
     def why(self, conclusion: str) -> list[Line]:
         return [self.line(depth, node) for depth, node in self.chain(conclusion)]
 
-    def why_not(self, conclusion: str) -> list[Line]:
-        """The rule that came nearest, and the condition that held it back, down the chain."""
+    def why_not(self, conclusion: str, *, in_full: bool = False) -> list[Line]:
+        """The rule that came nearest, and the condition that held it back, down the chain.
+
+        `in_full` adds the degree of every part of each such rule.
+        """
         lines: list[Line] = []
+        depth = 0
         while conclusion in self._rulebase.concluded_by:
             rule = max((r for r, _ in self._rulebase.concluded_by[conclusion]), key=self._nearness)
-            lines.append(self.line(len(lines), rule))
-            if rule.unless and 1 - self._supported(rule.unless) < self._supported(rule.condition):
-                blocker = max(self._carriers(rule.unless), key=self._supported)
-                return [*lines, self.line(len(lines), blocker, "blocked by: ")]
+            lines.append(self.line(depth, rule))
+            if in_full:
+                lines.extend(self.degrees(rule.condition, depth + 1))
+                lines.extend(self.degrees(rule.unless, depth + 1, "unless ") if rule.unless else ())
+            met = self.supported(rule.condition)
+            if rule.unless and 1 - self.supported(rule.unless) < met:
+                blocker = max(self._carriers(rule.unless), key=self.supported)
+                return [*lines, self.line(depth + 1, blocker, "blocked by: ")]
+            if rule.certainty < met:
+                cause = "held back by: its certainty"
+                return [*lines, Line(depth + 1, cause, rule.certainty, rule.certainty)]
             weakest = self._weakest(rule.condition)
-            lines.append(self.line(len(lines), weakest, "held back by: "))
-            while isinstance(weakest, Lasting | Hedged) and self._supported(weakest.inner) < 0.5:
+            lines.append(self.line(depth + 1, weakest, "held back by: "))
+            while isinstance(weakest, Lasting | Hedged) and self.supported(weakest.inner) < 0.5:
                 weakest = self._weakest(weakest.inner)
-            conclusion = weakest.text
+            conclusion, depth = weakest.text, depth + 2
         return lines
 
-    def degrees(self, rule: Rule) -> list[Line]:
-        """A rule, with the degree of every part of its conditions."""
-        lines = [self.line(0, rule)]
-        for prefix, condition in (("", rule.condition), ("unless ", rule.unless)):
-            if condition:
-                parts = condition.parts if isinstance(condition, Junction) else (condition,)
-                lines.extend(self.line(1, part, prefix) for part in parts)
-        return lines
+    def degrees(self, condition: Condition, depth: int = 0, prefix: str = "") -> list[Line]:
+        """A condition, with the degree of every part of it."""
+        below = (line for part in condition.parts for line in self.degrees(part, depth + 1))
+        return [self.line(depth, condition, prefix), *below]
 
     def unknowns(self, conditions: Iterable[Condition]) -> list[str]:
         """The evidence whose absence leaves these conditions in doubt."""
@@ -117,7 +124,7 @@ class Explainer:
         fresh = rows.fresh_look is not None and bool(rows.fresh_look[self._row])
         return fresh and any(s.observed for n in timed for s in self._rulebase.evidence_under(n))
 
-    def _supported(self, condition: Condition) -> float:
+    def supported(self, condition: Condition) -> float:
         return self._evaluation.degree(condition).item(0, self._row)
 
     def _rules(self, conclusion: str) -> list[Rule]:
@@ -130,26 +137,25 @@ class Explainer:
         if not isinstance(condition, Junction):
             yield condition
             return
-        least = _WORTH_TELLING * self._supported(condition) if isinstance(condition, Or) else 0
+        least = _WORTH_TELLING * self.supported(condition) if isinstance(condition, Or) else 0
         for member in condition.members:
-            if self._supported(member) >= least:
+            if self.supported(member) >= least:
                 yield from self._carriers(member)
 
     def _weakest(self, condition: Condition) -> Condition:
         while isinstance(condition, Junction):
             pick = min if isinstance(condition, And) else max
-            condition = pick(condition.members, key=self._supported)
+            condition = pick(condition.members, key=self.supported)
         return condition
 
     def _nearness(self, rule: Rule) -> tuple[float, float]:
         parts = rule.condition.parts if isinstance(rule.condition, And) else (rule.condition,)
-        met = sum(map(self._supported, parts)) / len(parts)
-        return round(self._supported(rule.condition), 1), met
+        met = sum(map(self.supported, parts)) / len(parts)
+        return round(self.supported(rule.condition), 1), met
 
     def line(self, depth: int, node: Rule | Condition, prefix: str = "") -> Line:
         if isinstance(node, Rule):
             supported, possible = self._evaluation.strengths[node][[0, -1], self._row].tolist()
-            where = f"{node.place.file}:{node.place.line}"
-            return Line(depth, f"rule {node.name}", supported, possible, where, node.because)
+            return Line(depth, f"rule {node.name}", supported, possible, node.where, node.because)
         supported, possible = self._evaluation.degree(node)[[0, -1], self._row].tolist()
         return Line(depth, prefix + node.text, supported, possible)

@@ -20,6 +20,7 @@ from frothexpert.inference.conditions import (
     Not,
     Or,
     Trend,
+    Unread,
 )
 from frothexpert.inference.rules import Advise, Conclusion, Rule
 from frothexpert.names import listed
@@ -29,6 +30,9 @@ _HEADER = re.compile(r"(\s*)rule(?:\s+([^#]*).*)?", re.IGNORECASE)
 _BEYOND = re.compile(r"(above|below) ([-+−]?[\d.,]+(?:e[-+]?\d+)?)", re.IGNORECASE)
 _TREND = re.compile(r"(rising|falling)(?: by (\S+))?", re.IGNORECASE)
 _STEP = re.compile(r"(?:an? )?(.+?)(?: step)?", re.IGNORECASE)
+_THEN = re.compile(r"\bthen\b", re.IGNORECASE)
+_DRAWN = re.compile(r"(\s+\S.*?)\sis(\s+[^\s,].*?)(?:,|#|\s(?:and|certainty|because)\b|$)", re.I)
+_LONGEST_NAME = 300
 _SWALLOWED = {"if", "then", "is", "unless", "because", "advise", "certainty", "and", "or"}
 _FORM = "A rule reads: rule NAME, then on the next lines: if X is Y then advise ACTION."
 _EXPECTED = {
@@ -47,8 +51,8 @@ def _grammar() -> Lark:
     return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", start=["body", "either"])
 
 
-def parse_rules(text: str, file: str, faults: list[Fault]) -> list[Rule]:
-    """The rules of one file. A faulty one is left out and added to `faults`."""
+def parse_rules(text: str, file: str, faults: list[Fault], within_site: str = "") -> list[Rule]:
+    """The rules of one file. A faulty one is added to `faults`, and its condition is `Unread`."""
     lines = text.split("\n")
     headers = list(_headers(lines))
     if len(headers) > limits.RULES:
@@ -62,12 +66,22 @@ def parse_rules(text: str, file: str, faults: list[Fault]) -> list[Rule]:
     rules = []
     for (start, header), end in zip(headers, starts[1:], strict=True):
         place = Place(file, start + 1, len(header[1]) + 1, lines[start])
-        with collecting(faults, place):
-            name = " ".join((header[2] or "").split()).rstrip(":").strip('"“”')
-            if not name:
-                raise InputError("the rule has no name", cure=_FORM, code="syntax")
-            rules.append(_Reader(lines[start + 1 : end], place).rule(name))
+        name = " ".join((header[2] or "").split()).rstrip(":").strip('"“”')
+        rules.append(replace(_rule(name, lines[start + 1 : end], place, faults), file=within_site))
     return rules
+
+
+def _rule(name: str, body: list[str], place: Place, faults: list[Fault]) -> Rule:
+    with collecting(faults, place):
+        if not name:
+            raise InputError("the rule has no name", cure=_FORM, code="syntax")
+        if not any(line.partition("#")[0].strip() for line in body):
+            raise InputError('expected "if" on the next line', cure=_FORM, code="syntax")
+        return _Reader(body, place).rule(name)
+    # What it seems to conclude is kept, or every rule that rests on it would be faulted too.
+    drawn = (_DRAWN.match(part) for line in body for part in _THEN.split(line[:_LONGEST_NAME])[1:])
+    conclusions = tuple(Is(match[1].strip(), match[2].strip()) for match in drawn if match)
+    return Rule(name or f"at {place}", Unread(" ".join(body)), conclusions, place)
 
 
 def parse_condition(text: str, place: Place) -> Condition:
@@ -191,9 +205,11 @@ class _Reader:
                     "A name that holds such a word goes in quotes.",
                 )
         words = (token[1:-1] if token.type == "QUOTED" else token for token in tokens)
-        if name := " ".join(" ".join(words).split()):
-            return name
-        raise self.fault("the name is empty", self.at(node))
+        name = " ".join(" ".join(words).split())
+        if not 0 < len(name) <= _LONGEST_NAME:
+            cure = f"Give one of up to {_LONGEST_NAME} characters."
+            raise self.fault(f"the name is {'too long' if name else 'empty'}", self.at(node), cure)
+        return name
 
     def duration(self, node: Any) -> float:
         with located(self.at(node)):
@@ -213,12 +229,14 @@ class _Reader:
             )
         match node.data:
             case "either" | "both":
-                members = tuple(self.condition(part, depth + 1) for part in parts)
+                members = tuple(self.condition(part, depth) for part in parts)
                 return (And if node.data == "both" else Or)(members, place=place)
+            case "bracketed":
+                return self.condition(parts[0], depth + 1)
             case "negated":
                 return Not(self.condition(parts[1], depth + 1), place=place)
             case "lasting":
-                inner = self.condition(parts[0], depth + 1)
+                inner = self.condition(parts[0], depth)
                 return Lasting(inner, self.duration(parts[1]), place=place)
             case "moved":
                 return Moved(self.name(parts[0]), self.duration(parts[1]), place=place)

@@ -14,11 +14,14 @@ from frothexpert.inference.conditions import (
     Junction,
     Moved,
     Trend,
+    Unread,
     Wrapper,
 )
 from frothexpert.inference.rules import Advise, Conclusion, Rule
 from frothexpert.inference.scope import Scope
 from frothexpert.names import Names, key, listed
+
+MOST_FAULTS = 200  # past these the search stops, since each costs a pass over every name
 
 _DEFINE_READING = " A new reading goes in knowledge/readings.toml."
 _DEFINE_ACTION = " A new action or lever goes in knowledge/levers.toml."
@@ -52,10 +55,14 @@ class Resolver:
 
     def rule(self, rule: Rule) -> Rule | None:
         before = len(self.faults)
+        if isinstance(rule.condition, Unread) or before > MOST_FAULTS:
+            return None
         condition = self.condition(rule.condition)
         unless = rule.unless and self.condition(rule.unless)
         conclusions: dict[str, Conclusion] = {}
         for typed in rule.conclusions:
+            if len(self.faults) > 2 * MOST_FAULTS:
+                break
             with collecting(self.faults, typed.place):
                 conclusion = self._conclusion(typed)
                 if conclusions.setdefault(conclusion.text, conclusion) is not conclusion:
@@ -74,8 +81,9 @@ class Resolver:
             return replace(node, members=tuple(map(self.condition, node.members)))
         if isinstance(node, Wrapper):
             return replace(node, inner=self.condition(node.inner))
-        with collecting(self.faults, node.place):
-            return self._leaf(node)
+        if len(self.faults) <= 2 * MOST_FAULTS:
+            with collecting(self.faults, node.place):
+                return self._leaf(node)
         return node
 
     def _leaf(self, node: Condition) -> Condition:

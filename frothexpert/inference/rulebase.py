@@ -14,6 +14,8 @@ from frothexpert.inference.rules import Conclusion, Rule
 from frothexpert.inference.scope import Scope, Subject
 from frothexpert.names import key
 
+_MOST_CYCLES = 50  # each costs a pass over every rule
+
 
 class RuleBase:
     """Parsed rules bound to a scope. A faulty rule is left out and added to `faults`."""
@@ -23,9 +25,16 @@ class RuleBase:
             raise too_many_rules(parsed[limits.RULES].place)
         self.scope = scope
         resolver = Resolver(scope, parsed, faults)
-        resolved = map(resolver.rule, _distinct(parsed, faults))
-        self.rules = tuple(rule for rule in resolved if rule)
+        resolved = {rule: resolver.rule(rule) for rule in _distinct(parsed, faults)}
+        self._index(rule for rule in resolved.values() if rule)
+        if circular := self._circular(faults):
+            self._index(rule for rule in self.rules if rule not in circular)
+        kept = set(self.rules)
+        self.left_out = tuple(typed for typed, rule in resolved.items() if rule not in kept)
+        self._evidence_under: dict[str, list[Subject]] = {}
 
+    def _index(self, rules: Iterable[Rule]) -> None:
+        self.rules = tuple(rules)
         # By name, so that even rounding does not depend on the order of rules and files.
         self.concluded_by: dict[str, list[tuple[Rule, Conclusion]]] = {}
         self.statements: dict[str, dict[str, Is]] = {}  # subject → what is concluded of it
@@ -38,7 +47,11 @@ class RuleBase:
             rule: sorted({text for leaf in rule.leaves for text in self.conclusions_in(leaf)})
             for rule in self.rules
         }
-        self.order = self._order(faults)
+
+    @cached_property
+    def order(self) -> list[str]:
+        """Conclusions, each after those it rests on."""
+        return list(TopologicalSorter(self._graph()).static_order())
 
     def conclusions_in(self, leaf: Condition) -> Iterable[str]:
         """The conclusions that a leaf reads; none, where it reads evidence."""
@@ -48,9 +61,11 @@ class RuleBase:
 
     def evidence_under(self, condition: Condition) -> list[Subject]:
         """All the evidence that a condition rests on, through any chain of rules."""
-        leaves = (node for node in condition.walk() if isinstance(node, Leaf))
-        names = self._evidence_in(leaves, self._evidence_by_conclusion)
-        return [self.scope.evidence[name] for name in sorted(names)]
+        if condition.text not in self._evidence_under:
+            leaves = (node for node in condition.walk() if isinstance(node, Leaf))
+            names = sorted(self._evidence_in(leaves, self._evidence_by_conclusion))
+            self._evidence_under[condition.text] = [self.scope.evidence[name] for name in names]
+        return self._evidence_under[condition.text]
 
     @cached_property
     def _evidence_by_conclusion(self) -> dict[str, set[str]]:
@@ -68,24 +83,32 @@ class RuleBase:
             names.update(*(found[text] for text in self.conclusions_in(leaf)))
         return names
 
-    def _order(self, faults: list[Fault]) -> list[str]:
-        """Conclusions, each after those it rests on."""
-        graph = {
-            text: {need: rule for rule, _ in rules for need in self.needs[rule]}
-            for text, rules in self.concluded_by.items()
-        }
-        while True:
+    def _graph(self) -> dict[str, dict[str, list[Rule]]]:
+        """Conclusion → a conclusion that it needs → the rules that make it so."""
+        graph: dict[str, dict[str, list[Rule]]] = {text: {} for text in self.concluded_by}
+        for text, rules in self.concluded_by.items():
+            for rule, _ in rules:
+                for need in self.needs[rule]:
+                    graph[text].setdefault(need, []).append(rule)
+        return graph
+
+    def _circular(self, faults: list[Fault]) -> set[Rule]:
+        """Rules without which there is no cycle."""
+        graph, circular = self._graph(), set[Rule]()
+        for _ in range(_MOST_CYCLES):
             try:
-                return list(TopologicalSorter(graph).static_order())
+                TopologicalSorter(graph).prepare()
+                return circular
             except CycleError as error:
                 cycle = error.args[1]
-                links = [graph[after][before] for before, after in pairwise(cycle)]
+                links = [graph[after][before][0] for before, after in pairwise(cycle)]
                 faults.append(_cycle_fault(cycle, links))
-                del graph[cycle[1]][cycle[0]]  # break it, and look for the next
+                circular.update(graph[cycle[1]].pop(cycle[0]))
+        return set(self.rules)
 
 
 def _cycle_fault(cycle: list[str], links: list[Rule]) -> Fault:
-    rules = ", ".join(f'"{rule.name}" ({rule.place})' for rule in links[:8])
+    rules = ", ".join(f'"{rule.name}" ({rule.where})' for rule in links[:8])
     return Fault(
         "cycle",
         f"the rules go round in a circle: {' → '.join(cycle[:9])}",
@@ -99,6 +122,6 @@ def _distinct(rules: Iterable[Rule], faults: list[Fault]) -> Iterable[Rule]:
     for rule in rules:
         first = seen.setdefault(key(rule.name), rule)
         if first is not rule:
-            message = f'there is already a rule "{first.name}" at {first.place}'
+            message = f'there is already a rule "{first.name}" at {first.where}'
             faults.append(Fault("duplicate", message, rule.place, "Rename or remove one of them."))
         yield rule

@@ -36,11 +36,17 @@ class Rule:
     unless: Condition | None = None
     certainty: float = 1.0
     because: str = ""
+    file: str = ""  # the path within the site
 
     @cached_property
     def leaves(self) -> tuple[Leaf, ...]:
         conditions = (self.condition, self.unless) if self.unless else (self.condition,)
         return tuple(n for c in conditions for n in c.walk() if isinstance(n, Leaf))
+
+    @cached_property
+    def where(self) -> str:
+        """Its file and line within the site, which stay true wherever the site is kept."""
+        return f"{self.file or self.place.file}:{self.place.line}"
 
     @property
     def reason(self) -> str:

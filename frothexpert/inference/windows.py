@@ -17,7 +17,7 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Trace:
-    """Rows of one timed condition. `values` has shape (2, rows)."""
+    """Rows of one timed condition. `values` has a line for a number, and two for a degree."""
 
     times: Floats
     good_until: Floats
@@ -44,7 +44,7 @@ class Trace:
         )
 
 
-History = Mapping[str, Trace]  # by the text of each timed condition
+History = Mapping[str, Trace]  # by what is followed, and for how long
 
 
 class Windows:
@@ -52,41 +52,54 @@ class Windows:
 
     def __init__(self, new: Trace, earlier: Trace | None, seconds: float) -> None:
         trace = new.after(earlier)
-        if (np.diff(trace.times) < 0).any():
+        times, rows = trace.times, np.arange(len(trace.times))
+        if np.count_nonzero(times[1:] < times[:-1]):
             raise ValueError("expected rows in time order")
-        rows = np.arange(len(trace.times))
         self._values = trace.values
         self._last = rows[len(rows) - len(new.times) :]
 
         opens = new.times - seconds
-        in_force = np.searchsorted(trace.times, opens, side="right") - 1
-        restart = np.maximum.accumulate(np.where(trace.restarts, rows, -1))[self._last]
-        first = np.maximum(in_force, restart)
+        first = times.searchsorted(opens, side="right") - 1  # the row in force as it opens
+        if np.count_nonzero(trace.restarts):
+            first = np.maximum(first, _latest(trace.restarts, rows)[self._last])
+        self._whole = first >= 0
         self._first = np.maximum(first, 0)
+        self.history = trace.since(self._first[-1]) if len(first) else trace
 
-        gaps = np.concatenate([[0], np.cumsum(trace.times[1:] > trace.good_until[:-1])])
-        self._whole = (first >= 0) & (gaps[self._last] == gaps[self._first])
-        self.history = trace.since(self._first[-1])
+        after_gap = times[1:] > trace.good_until[:-1]
+        if np.count_nonzero(after_gap):
+            resumed = np.concatenate([[0], _latest(after_gap, rows[1:])])
+            self._whole &= resumed[self._last] <= self._first
+            # A row that had lapsed before the window opened says nothing about it.
+            self._first = self._first + (trace.good_until[self._first] < opens)
 
     def minimum(self) -> Degree:
         """The least degree in each window. Across a gap none of it is supported."""
         least = _range_minimum(self._values, self._first, self._last)
-        least[0, ~self._whole] = 0
+        least[0] *= self._whole
         return least
 
     def change(self) -> Floats:
         """How far the value moved across each window; NaN if any of it is unknown."""
-        values = self._values[0]
-        unknowns = np.concatenate([[0], np.cumsum(np.isnan(values))])
-        known = self._whole & (unknowns[self._last + 1] == unknowns[self._first])
+        values, known = self._values[0], self._whole
+        missing = np.isnan(values)
+        if np.count_nonzero(missing):
+            known = known & (_latest(missing, np.arange(len(values)))[self._last] < self._first)
         return np.where(known, values[self._last] - values[self._first], np.nan)
+
+
+def _latest(flags: Flags, rows: Indices) -> Indices:
+    """For each row, the last flagged one up to it, or -1."""
+    return np.maximum.accumulate(np.where(flags, rows, -1))
 
 
 def _range_minimum(values: Floats, first: Indices, last: Indices) -> Floats:
     """Minima of `values[:, first : last + 1]`. Each range is two spans of a power of two."""
+    if len(first) == 1:  # the live loop's case, in which the spans would not be reused
+        return np.asarray(values[:, first[0] : last[0] + 1].min(axis=1, keepdims=True))
     least = np.empty((len(values), len(first)))
     lengths = last - first + 1
-    span, longest = 1, lengths.max()
+    span, longest = 1, lengths.max(initial=0)
     while span <= longest:
         due = np.flatnonzero((lengths >= span) & (lengths < 2 * span))
         if due.size:

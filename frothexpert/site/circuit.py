@@ -11,7 +11,7 @@ from frothexpert.fuzzy.variables import Variable
 from frothexpert.names import Names
 from frothexpert.site import schema
 from frothexpert.site.model import SiteCell
-from frothexpert.site.words import Section, build_sets
+from frothexpert.site.words import Section, build_outcomes
 
 Limits = dict[str, tuple[float, float]]  # by lever
 Value = TypeVar("Value")
@@ -30,10 +30,10 @@ def build_levers(
         if table.position and table.limits is None:
             here.refuse("bad-setting", f"{name} has no limits", "Add: limits = [lowest, highest].")
         unit = table.unit or (readings[position].variable.unit if position else "")
-        sets = build_sets(table.steps, here / "steps")
+        sets = build_outcomes(name, table.steps, here / "steps")
         steps = Variable(name, 0, table.largest_step, sets, "%" if table.percent else unit)
         for step, membership in zip(sets, steps.fuzzify(steps.grid()).max(axis=0), strict=True):
-            if membership < 0.01 and sets[step].shape != "constant":
+            if membership < 0.01:
                 (here / "steps" / step).refuse(
                     "step-beyond-limit",
                     f'the step "{step}" lies outside 0 to {table.largest_step:g}',

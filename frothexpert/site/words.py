@@ -14,7 +14,11 @@ from frothexpert.fuzzy.vocabulary import Feature, Vocabulary
 from frothexpert.names import Names, key
 from frothexpert.site import schema
 from frothexpert.site.toml_file import TomlFile
+from frothexpert.vision.sight import MEASUREMENTS, SIGNATURE
 
+_MEASUREMENTS = Names("camera measurement", (*MEASUREMENTS, *SIGNATURE))
+# For a faulty set: it keeps the name known and, being half true everywhere, trips no other check.
+_STAND_IN = FuzzySet("points", (0, 0.5))
 _LARGEST_TQ = 10  # times its limit; anything higher counts as this
 
 
@@ -53,7 +57,7 @@ def build_sets(sets: schema.Sets, at: Section) -> dict[str, FuzzySet]:
     at.claim(set(), sets)
     built = {}
     for name, shapes in sets.items():
-        built[name] = FuzzySet("rising", (0, 1))  # keeps the name known while faults are gathered
+        built[name] = _STAND_IN
         with (at / name).collecting():
             numbers = tuple(_flatten(list(shapes.values())))
             if len(shapes) != 1 or not all(type(n) in (int, float) for n in numbers):
@@ -63,6 +67,17 @@ def build_sets(sets: schema.Sets, at: Section) -> dict[str, FuzzySet]:
                     code="bad-set",
                 )
             built[name] = FuzzySet(next(iter(shapes)), tuple(map(float, numbers)))
+    return built
+
+
+def build_outcomes(name: str, sets: schema.Sets, at: Section) -> dict[str, FuzzySet]:
+    """Sets that are defuzzified together."""
+    before = len(at.faults)
+    built = build_sets(sets, at)
+    if len({fuzzy.shape == "constant" for fuzzy in built.values()}) > 1 and before == len(
+        at.faults
+    ):
+        at.refuse("bad-set", f"{name} mixes constants with other sets", "Use one kind.")
     return built
 
 
@@ -86,7 +101,7 @@ def build_readings(content: schema.ReadingsFile, at: Section) -> dict[str, Readi
             table.good_for,
             table.notable_change,
             tuple(table.also_called),
-            table.camera,
+            (here / "camera").find(_MEASUREMENTS, table.camera),
             table.network,
             (here / "target").find(Names(f"set of {name} called", table.sets), table.target),
         )
@@ -106,14 +121,12 @@ def build_outputs(content: schema.ReadingsFile, at: Section) -> dict[str, Output
     outputs = {}
     for name, table in content.output.items():
         here = at / "output" / name
-        sets = build_sets(table.sets, here / "sets")
-        constants = [fuzzy.shape == "constant" for fuzzy in sets.values()]
-        if any(constants) and not all(constants):
-            here.refuse("bad-set", f"{name} mixes constants with other sets", "Use one kind.")
+        sets = build_outcomes(name, table.sets, here / "sets")
+        constants = all(fuzzy.shape == "constant" for fuzzy in sets.values())
         outputs[name] = Output(
             Variable(name, *table.range, sets, table.unit),
             table.implication,
-            table.aggregation or ("sum" if all(constants) else "maximum"),
+            table.aggregation or ("sum" if constants else "maximum"),
             float("nan") if table.default is None else table.default,
         )
     return outputs

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frothexpert.advice.answers import Consultation
 from frothexpert.advice.evidence import Moment, tq_ratio
 from frothexpert.advice.plant import Cell
 from frothexpert.advice.rulings import Rulings
@@ -42,20 +41,18 @@ class Change:
 _Trial = tuple[Change, Moment]
 
 
-def why_not(rulings: Rulings, answer: Consultation, action: str, row: int = 0) -> WhyNot:
-    if any(advice.action == action for advice in answer.advice):
+def why_not(
+    rulings: Rulings, cell: str, action: str, row: int = 0, *, in_full: bool = False
+) -> WhyNot:
+    if any(advice.action == action for advice in rulings.advice(row, cell)):
         return WhyNot(action, "It is advised.")
-    run = rulings.runs[answer.cell]
+    run = rulings.runs[cell]
     explainer = Explainer(run.evaluation, row)
-    for withheld in answer.withheld:
+    for withheld in rulings.withheld(row, cell):
         if withheld.action == action:
-            lines = explainer.why(advice_text(action))
-            return WhyNot(
-                action,
-                f"The rules call for it, but it is held back: {withheld.cause}.",
-                tuple(lines),
-            )
-    lines = explainer.why_not(advice_text(action))
+            answer = f"The rules call for it, but it is held back: {withheld.cause}."
+            return WhyNot(action, answer, tuple(explainer.why(advice_text(action))))
+    lines = explainer.why_not(advice_text(action), in_full=in_full)
     if not lines:
         return WhyNot(action, "No rule advises it.")
     belief, show = run.belief(action)[row], rulings.knowledge.policy.show

@@ -12,6 +12,8 @@ from frothexpert.ui.commands.options import CellName, Json, Ore, chosen_site
 if TYPE_CHECKING:
     from frothexpert.advisor import Advisor
 
+_STALE = "examples.csv has changed since training: run `train`, then `promote`."
+
 
 def advise(
     context: typer.Context,
@@ -56,6 +58,7 @@ def advise(
     from frothexpert.advice.consulting import consultation
     from frothexpert.advisor import Advisor
     from frothexpert.names import Names
+    from frothexpert.site import networks
     from frothexpert.ui import terminal
     from frothexpert.ui.views import consultation as view
     from frothexpert.workbench import explaining
@@ -70,11 +73,13 @@ def advise(
         moment = advisor.moment(chosen, observations or [], readings, frames or None, progress)
     rulings = advisor.rule_on(chosen, [moment])
     answer = consultation(rulings, chosen.name, 0, moment.sight)
-    held_back = explaining.why_not(rulings, answer, action) if action else None
+    held_back = explaining.why_not(rulings, chosen.name, action) if action else None
     changes = explaining.smallest_changes(advisor, chosen, moment) if what_if else None
+    stale = bool(site.froth_types) and networks.examples_changed(site)
 
     if as_json:
         content = {"site": terminal.site_json(site), **answer.to_json(why=why)}
+        content["examples_changed"] = stale
         if held_back:
             content["why_not"] = asdict(held_back)
         if changes is not None:
@@ -83,6 +88,8 @@ def advise(
         return
     console = terminal.make_console()
     console.print(terminal.site_line(site))
+    if stale:
+        console.print(terminal.plain(_STALE, "abnormal"))
     console.print(view.consultation_view(site, answer, why=why))
     if held_back:
         console.print(view.why_not_view(held_back))
@@ -110,3 +117,6 @@ def _readings(advisor: "Advisor", typed: list[str]) -> dict[str, float]:
                 raise InputError(f"{name} is given twice", cure="Give it once.")
             readings[name] = value
     return readings
+
+
+COMMANDS = {"advise": advise}
