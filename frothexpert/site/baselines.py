@@ -8,19 +8,19 @@ import hashlib
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from frothexpert.addresses import without_secrets
 from frothexpert.errors import InputError, Place
 from frothexpert.files import retrieve, store
 from frothexpert.names import key
 from frothexpert.site.model import Site, SiteCell
 from frothexpert.site.regions import region_of
-from frothexpert.vision.addresses import without_secrets
 from frothexpert.vision.baseline import Baseline
 from frothexpert.vision.examining import Examiner
 from frothexpert.vision.fitting import Report, fit_baseline
@@ -61,7 +61,7 @@ def learn_baseline(
     shown = tuple(map(without_secrets, sources))[:_SOURCES_KEPT]
     with _lock(site):
         record = Record(
-            max(numbers(site, cell), default=0) + 1, baseline, report, time.time(), shown
+            max(_numbers(site, cell), default=0) + 1, baseline, report, time.time(), shown
         )
         content = {
             "baseline": baseline.as_dict(),
@@ -77,12 +77,12 @@ def learn_baseline(
 def restore(site: Site, cell: SiteCell, number: int) -> Record:
     """Put an earlier baseline back in use."""
     site.require_state()
-    if number not in numbers(site, cell):
+    if number not in _numbers(site, cell):
         raise InputError(
             f"{describe(cell)} has no baseline {number}",
             cure="See those that it has with `frothexpert baseline --list`.",
         )
-    record = load(site, cell, number)
+    record = _load(site, cell, number)
     with _lock(site):
         _put_in_use(site, cell, number)
     return record
@@ -90,7 +90,25 @@ def restore(site: Site, cell: SiteCell, number: int) -> Record:
 
 def in_use(site: Site, cell: SiteCell) -> Record | None:
     number = number_in_use(site, cell)
-    return None if number is None else load(site, cell, number)
+    return None if number is None else _load(site, cell, number)
+
+
+def require_in_use(site: Site, cell: SiteCell, method: str | None = None) -> Record:
+    """The baseline in use, which must have been learnt by `method` if that is given."""
+    record = in_use(site, cell)
+    if record is None:
+        first = "Make a site with `frothexpert init DIR`. " if site.built_in else ""
+        raise InputError(
+            f"{describe(cell)} has no baseline",
+            cure=f"{first}Learn one from frames of normal froth with `frothexpert baseline PATH`.",
+            code="no-baseline",
+        )
+    if method and method != record.baseline.method.name:
+        raise InputError(
+            f"the baseline in use was learnt by the {record.baseline.method.name} method",
+            cure=f"Learn another with `frothexpert baseline PATH --method {method}`.",
+        )
+    return record
 
 
 def number_in_use(site: Site, cell: SiteCell) -> int | None:
@@ -100,15 +118,25 @@ def number_in_use(site: Site, cell: SiteCell) -> int | None:
         return int(roster["number"])
 
 
-def numbers(site: Site, cell: SiteCell) -> list[int]:
-    """Of all the baselines that are kept for the cell's ore type, oldest first."""
-    if site.state is None:
-        return []
+def kept(site: Site, cell: SiteCell) -> list[Record]:
+    """All that can be restored for the cell's ore type, oldest first. Damaged ones cannot."""
+    records = []
+    for number in _numbers(site, cell):
+        with suppress(InputError):
+            records.append(_load(site, cell, number))
+    return records
+
+
+def describe(cell: SiteCell) -> str:
+    return f"{cell.name} on {cell.ore} ore" if cell.ore else cell.name
+
+
+def _numbers(site: Site, cell: SiteCell) -> list[int]:
     found = (path.stem.rpartition(".")[2] for path in _folder(site).glob(f"{_stem(cell)}.*.json"))
     return sorted(int(number) for number in found if number.isdecimal())
 
 
-def load(site: Site, cell: SiteCell, number: int) -> Record:
+def _load(site: Site, cell: SiteCell, number: int) -> Record:
     with _reading(_path(site, cell, number)) as content:
         return Record(
             number,
@@ -117,10 +145,6 @@ def load(site: Site, cell: SiteCell, number: int) -> Record:
             float(content["learnt"]),
             tuple(content["sources"]),
         )
-
-
-def describe(cell: SiteCell) -> str:
-    return f"{cell.name} on {cell.ore} ore" if cell.ore else cell.name
 
 
 def _put_in_use(site: Site, cell: SiteCell, number: int) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 
+from frothexpert.addresses import is_url
 from frothexpert.errors import InputError
 from frothexpert.site import baselines
 from frothexpert.site.model import Site, SiteCell
 from frothexpert.site.regions import camera_of, region_of
 from frothexpert.vision import feeds, recordings
-from frothexpert.vision.addresses import is_url
 from frothexpert.vision.examining import Examiner
 from frothexpert.vision.frames import Sample
 from frothexpert.vision.live import LiveCamera

@@ -7,18 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from frothexpert.errors import InputError
-from frothexpert.vision.monitor import PCAMonitor
+from frothexpert.vision.monitor import PCAMonitor, tq_of
 from frothexpert.vision.picture import Picture
 from frothexpert.vision.sight import Direction
 from frothexpert.vision.texture import METHODS, Method, Texture
 from frothexpert.vision.usability import Quality
-
-GAMMA = 0.995
-
-
-def tq_of(t2: Any, q: Any) -> Any:
-    """TQ = γ·T² + (1−γ)·Q, for numbers or arrays (restored)."""
-    return GAMMA * t2 + (1 - GAMMA) * q
 
 
 class Score(NamedTuple):

@@ -1,6 +1,5 @@
 """From frames to findings: decoded, checked, scored and measured, on every core."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable
@@ -14,10 +13,10 @@ from frothexpert.errors import InputError, Place, located
 from frothexpert.vision import measuring, usability
 from frothexpert.vision.baseline import Baseline, Score
 from frothexpert.vision.frames import Frame, Sample
-from frothexpert.vision.picture import Picture
-from frothexpert.vision.region import Region
+from frothexpert.vision.picture import EIGHTH, Picture
+from frothexpert.vision.region import Cut, Region
 from frothexpert.vision.signature import signature
-from frothexpert.vision.texture import ROBUST, Method, Texture
+from frothexpert.vision.texture import EDGES, ROBUST, Aspect, Method, Texture
 
 _MOST_THREADS = 16  # each holds frames in memory, and Python's own share stops more from helping
 
@@ -33,7 +32,8 @@ class Finding:
     time: float | None = None
     problem: str | None = None
     unreadable: InputError | None = None
-    view: tuple[tuple[int, int], str] | None = None  # the frame's size, the region's fingerprint
+    cut: Cut | None = None
+    thumbnail: np.ndarray | None = None
     quality: usability.Quality | None = None
     texture: Texture | None = None
     score: Score | None = None
@@ -77,7 +77,7 @@ class Examiner:
 
     def findings(self, samples: Iterable[Sample]) -> Generator[Finding]:
         """One for each sample, in order. Only a few frames are held at a time."""
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        threads = min(cv2.getNumberOfCPUs(), _MOST_THREADS)
         waiting: deque[Future[Finding]] = deque()
         last = None
         with ThreadPoolExecutor(threads) as pool:
@@ -110,19 +110,20 @@ class Examiner:
         if problem := usability.problem_with(quality, baseline.usual if baseline else None):
             return Finding(name, time, problem)
 
-        method = baseline.method if baseline else self.method
-        tuds = method.tuds(picture)
+        texture = (baseline.method if baseline else self.method).texture(picture)
         # Asked for late, so that the thread which is decoding it has had time to finish.
         if last and (earlier := last.picture()) and usability.repeats(picture, earlier):
             return Finding(name, time, usability.FROZEN)
-        texture = method.texture(tuds)
         measurements = self._measure(picture, shot, before, last) if self.measure else {}
         if self.signature:
-            measurements |= signature(picture, tuds if method is ROBUST else ROBUST.tuds(picture))
+            measurements |= signature(
+                picture, [Aspect(1, 0.2, EDGES).tud(picture), Aspect(3, 0.6).tud(picture)]
+            )
         return Finding(
             name,
             time,
-            view=(picture.size, picture.cut.fingerprint),
+            cut=picture.cut,
+            thumbnail=picture.levels[EIGHTH],
             quality=quality,
             texture=texture,
             score=baseline.score(texture) if baseline else None,

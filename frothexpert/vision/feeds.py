@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol
 
+from frothexpert.addresses import is_url, without_secrets
 from frothexpert.errors import InputError, Place
 from frothexpert.vision import recordings, video
-from frothexpert.vision.addresses import is_url, without_secrets
 from frothexpert.vision.frames import IMAGE_SUFFIXES, Sample
 
 _RECONNECT_SECONDS = 1.0

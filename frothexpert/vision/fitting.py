@@ -8,23 +8,28 @@ from typing import Any
 import numpy as np
 
 from frothexpert.errors import InputError, Place
-from frothexpert.vision.baseline import Baseline, format_size, tq_of
+from frothexpert.vision.baseline import Baseline, format_size
 from frothexpert.vision.examining import Finding
-from frothexpert.vision.monitor import PCAMonitor
+from frothexpert.vision.housing import Housing, Variation
+from frothexpert.vision.monitor import PCAMonitor, tq_of
+from frothexpert.vision.region import Cut
+from frothexpert.vision.spread import Spread
 from frothexpert.vision.texture import Method, Texture
 from frothexpert.vision.usability import Quality, problem_with
 
 FEWEST_FRAMES = 20
+MOST_FRAMES = 4_000  # more are thinned evenly
 STRANGER = "its texture is unlike the rest"
 
 _BLOCKS = 5
-_HELD_OUT_CONFIDENCE = 0.97
+_DEVIATIONS = 2.1  # of log TQ on held-out blocks, above its mean: 98% of a normal distribution
 _PAPER_CONFIDENCE = 0.95
 _CORE = 0.75  # share of the frames that strangers are judged against
 _STRANGE = 7  # times the median TQ
 _ENOUGH_INDEPENDENT = 30
 _MOST_DRIFT = 3
 _MOST_LEFT_OUT = 0.2
+_NAMES_KEPT = 200
 
 
 @dataclass(frozen=True)
@@ -34,17 +39,27 @@ class Report:
     frames: int  # that it was learnt from
     independent: int  # how many unrelated frames they are worth
     drift: float  # of the middle peak between blocks, in standard deviations within a block
-    left_out: tuple[tuple[str, str], ...]  # each frame's name, and why
+    left_out_share: float
+    left_out_count: int
+    left_out: tuple[tuple[str, str], ...]  # the first frames' names, and why
+    housing: Housing | None
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Report":
         left_out = tuple((name, why) for name, why in content["left_out"])
-        return cls(**{**content, "left_out": left_out})
+        housing = content["housing"] and Housing(*content["housing"])
+        return cls(**{**content, "left_out": left_out, "housing": housing})
 
     @property
     def doubts(self) -> list[str]:
         """What to put right; none for a good baseline."""
         doubts = []
+        if self.housing:
+            doubts.append(
+                f"{self.housing.share:.0%} of the view never moves, so it may be housing and not "
+                "froth. Give the cell's camera a region, circle or mask in cells.toml, such as "
+                f"circle = {list(self.housing.circle)}, and learn the baseline again."
+            )
         if self.independent < _ENOUGH_INDEPENDENT:
             doubts.append(
                 f"These frames are worth only about {self.independent} unrelated ones. "
@@ -55,49 +70,90 @@ class Report:
                 "The texture changes in the course of these frames, so faults may be missed. "
                 "Check that the cell ran normally throughout."
             )
-        if len(self.left_out) > _MOST_LEFT_OUT * (self.frames + len(self.left_out)):
+        if self.left_out_share > _MOST_LEFT_OUT:
             doubts.append("Many frames were left out. Check the camera and the choice of frames.")
         return doubts
 
 
 def fit_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline, Report]:
     """From findings in time order, which `method` made."""
-    names, textures, qualities, left_out = [], [], [], []
-    view = None
+    intake = _Intake()
     for finding in findings:
-        if not (finding.view and finding.texture and finding.quality):
-            why = finding.unreadable.faults[0].message if finding.unreadable else finding.problem
-            left_out.append((finding.name, str(why)))
-            continue
-        view = view or finding.view
-        if finding.view != view:
-            raise InputError(
-                f"the frame's size is {format_size(finding.view[0])}, but that of earlier ones "
-                f"is {format_size(view[0])}",
-                place=Place(finding.name),
-                cure="Learn a baseline from frames of one size, from one camera.",
-            )
-        names.append(finding.name)
-        textures.append(finding.texture)
-        qualities.append(finding.quality)
-    _require_enough(len(names), left_out)
-    assert view
+        intake.add(finding)
+    intake.require_enough(len(intake.frames.items))
+    assert intake.cut
+    assert intake.variation
 
+    names, textures, qualities = zip(*intake.frames.items, strict=True)
     usual = Quality(*np.median(qualities, axis=0).tolist())
-    rows = np.array([texture.row for texture in textures])
     reasons = [problem_with(quality, usual) for quality in qualities]
     if method.held_out:
-        for index in _strangers(rows, method):
+        for index in _strangers(np.array([texture.row for texture in textures]), method):
             reasons[index] = reasons[index] or STRANGER
-    left_out += [(name, why) for name, why in zip(names, reasons, strict=True) if why]
+    for name, why in zip(names, reasons, strict=True):
+        if why:
+            intake.leave_out(name, why)
     kept = [texture for texture, why in zip(textures, reasons, strict=True) if not why]
-    _require_enough(len(kept), left_out)
+    intake.require_enough(len(kept))
 
     rows, peaks = np.array([t.row for t in kept]), np.array([t.peak for t in kept])
     monitor, limit = fit_with_limit(rows, method)
     normal = Texture(np.mean([t.weights for t in kept], axis=0), float(np.median(peaks)))
-    report = Report(len(kept), _independent(rows, monitor), _drift(peaks), tuple(left_out))
-    return Baseline(method, *view, monitor, limit, normal, usual), report
+    report = Report(
+        len(kept),
+        _independent(rows, monitor),
+        _drift(peaks),
+        1 - len(kept) / len(textures) * intake.frames.seen / intake.seen,
+        intake.reasons.total(),
+        tuple(intake.left_out),
+        intake.variation.housing(),
+    )
+    cut = intake.cut
+    return Baseline(method, cut.size, cut.fingerprint, monitor, limit, normal, usual), report
+
+
+class _Intake:
+    """What fitting needs of any number of findings, in bounded memory."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self.frames: Spread[tuple[str, Texture, Quality]] = Spread(MOST_FRAMES)
+        self.left_out: list[tuple[str, str]] = []
+        self.reasons: Counter[str] = Counter()
+        self.cut: Cut | None = None
+        self.variation: Variation | None = None
+
+    def add(self, finding: Finding) -> None:
+        self.seen += 1
+        cut, thumbnail = finding.cut, finding.thumbnail
+        if not (cut and finding.texture and finding.quality) or thumbnail is None:
+            why = finding.unreadable.faults[0].message if finding.unreadable else finding.problem
+            self.leave_out(finding.name, str(why))
+            return
+        self.cut, self.variation = self.cut or cut, self.variation or Variation(cut)
+        if cut.size != self.cut.size:
+            raise InputError(
+                f"the frame's size is {format_size(cut.size)}, but that of earlier ones is "
+                f"{format_size(self.cut.size)}",
+                place=Place(finding.name),
+                cure="Learn a baseline from frames of one size, from one camera.",
+            )
+        self.frames.add((finding.name, finding.texture, finding.quality))
+        self.variation.add(thumbnail)
+
+    def leave_out(self, name: str, why: str) -> None:
+        self.reasons[why] += 1
+        if len(self.left_out) < _NAMES_KEPT:
+            self.left_out.append((name, why))
+
+    def require_enough(self, frames: int) -> None:
+        if frames < FEWEST_FRAMES:
+            causes = (f"; {count} left out, as {why}" for why, count in self.reasons.most_common(3))
+            raise InputError(
+                f"too few frames for a baseline: {frames} usable{''.join(causes)}",
+                cure=f"Give at least {FEWEST_FRAMES} frames of normal froth; 150 or more are better.",
+                code="too-few-frames",
+            )
 
 
 def fit_with_limit(rows: np.ndarray, method: Method) -> tuple[PCAMonitor, float]:
@@ -105,8 +161,9 @@ def fit_with_limit(rows: np.ndarray, method: Method) -> tuple[PCAMonitor, float]
     monitor = _fit(rows, method)
     if method.held_out:
         # Neighbouring frames are alike, so the textbook limits are too tight for later ones.
-        scores = _held_out_tq(rows, np.full(len(rows), True), method)
-        return monitor, float(np.quantile(scores, _HELD_OUT_CONFIDENCE, method="weibull"))
+        # A quantile of so few frames would rest on the two or three highest.
+        logs = np.log(_held_out_tq(rows, np.full(len(rows), True), method) + 1e-9)
+        return monitor, float(np.exp(logs.mean() + _DEVIATIONS * logs.std()))
     return monitor, tq_of(monitor.t2_limit(_PAPER_CONFIDENCE), monitor.q_limit(_PAPER_CONFIDENCE))
 
 
@@ -144,14 +201,3 @@ def _drift(peaks: np.ndarray) -> float:
     blocks = np.array_split(peaks, _BLOCKS)
     within = np.median([block.std(ddof=1) for block in blocks])
     return float(np.ptp([block.mean() for block in blocks]) / (within + 1e-9))
-
-
-def _require_enough(frames: int, left_out: list[tuple[str, str]]) -> None:
-    if frames < FEWEST_FRAMES:
-        reasons = Counter(why for _, why in left_out).most_common(3)
-        causes = "".join(f"; {count} left out, as {why}" for why, count in reasons)
-        raise InputError(
-            f"too few frames for a baseline: {frames} usable{causes}",
-            cure=f"Give at least {FEWEST_FRAMES} frames of normal froth; 150 or more are better.",
-            code="too-few-frames",
-        )

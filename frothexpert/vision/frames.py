@@ -40,6 +40,7 @@ class Frame:
     name: str
     decode: Callable[[bool], Pixels]
     time: float | None = None
+    received: float | None = None  # from a stream, in seconds since 1970 UTC
 
     @classmethod
     def of_file(cls, path: Path, time: float | None = None) -> "Frame":

@@ -17,10 +17,9 @@ def basis() -> np.ndarray:
     return np.exp(-0.5 * (distance / WIDTH) ** 2) / (WIDTH * np.sqrt(2 * np.pi))
 
 
-def kernel_weights(tud: np.ndarray, orderings: int = 1) -> np.ndarray:
-    """The least-squares weights of a TUD under `a`, averaged over the first `orderings`."""
-    # Not `@`: BLAS would start threads of its own under those that share out the frames.
-    return np.einsum("ku,u->k", _fit(orderings), tud.astype(np.float32)).astype(float)
+def kernel_weights(tuds: np.ndarray, orderings: int = 1) -> np.ndarray:
+    """The least-squares weights of TUDs under `a`, averaged over the first `orderings`."""
+    return (tuds.astype(np.float32) @ _fit(orderings)).astype(float)
 
 
 @cache
@@ -28,4 +27,4 @@ def _fit(orderings: int) -> np.ndarray:
     inverse = np.linalg.pinv(basis())
     # Reordering the matrix once spares reordering every TUD.
     each = [inverse[:, np.argsort(order)] for order in reorderings()[:orderings]]
-    return np.ascontiguousarray(np.mean(each, axis=0), np.float32)
+    return np.ascontiguousarray(np.mean(each, axis=0), np.float32).T

@@ -1,13 +1,20 @@
 """Principal component monitoring: Hotelling's T², the residual Q, and their limits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from frothexpert.errors import InputError
 
+GAMMA = 0.995
 _NO_VARIANCE = 1e-10
+
+
+def tq_of(t2: Any, q: Any) -> Any:
+    """TQ = γ·T² + (1−γ)·Q, for numbers, arrays or their limits (restored)."""
+    return GAMMA * t2 + (1 - GAMMA) * q
 
 
 @dataclass(frozen=True, eq=False)

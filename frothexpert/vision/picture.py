@@ -41,6 +41,7 @@ class Picture:
             for tiles in (self.tile_contrast * weight, weight)
         )
         self._contrast = total / np.maximum(count, 1e-6)
+        self._contrasts: dict[int, np.ndarray] = {}
 
     def tiles(self, image: np.ndarray) -> np.ndarray:
         """The mean over each tile of an image at half size."""
@@ -50,7 +51,9 @@ class Picture:
 
     def contrast(self, level: int) -> np.ndarray:
         """The standard deviation of gray around each pixel of a level."""
-        return cv2.resize(self._contrast, self.levels[level].shape[::-1])
+        if level not in self._contrasts:
+            self._contrasts[level] = cv2.resize(self._contrast, self.levels[level].shape[::-1])
+        return self._contrasts[level]
 
 
 _WHOLE = Region()

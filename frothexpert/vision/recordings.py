@@ -45,7 +45,9 @@ def frame_files(paths: Iterable[Path]) -> list[Path]:
         files += found
     # A shell gives frame10 before frame2, so each folder's files are put in order here.
     folders = {folder: at for at, folder in enumerate(dict.fromkeys(f.parent for f in files))}
-    return sorted(files, key=lambda file: (folders[file.parent], natural_order(file.name)))
+    return sorted(
+        dict.fromkeys(files), key=lambda file: (folders[file.parent], natural_order(file.name))
+    )
 
 
 def has_suffix(name: str, suffixes: set[str]) -> bool:

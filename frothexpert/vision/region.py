@@ -15,6 +15,7 @@ SMALLEST_SIDE = 32  # pixels; an eighth of it still holds a texture unit
 class Cut:
     """A region laid over frames of one size."""
 
+    size: tuple[int, int]  # of the frames: width and height
     box: tuple[slice, slice]
     # At full size, a half, a quarter and an eighth. All None where the whole box is froth.
     masks: tuple[np.ndarray | None, ...]
@@ -43,13 +44,13 @@ class Region:
         fingerprint = hashlib.sha256(np.packbits(froth).tobytes()).hexdigest()[:16]
         if min(across, down) >= SMALLEST_SIDE:
             if froth[box].all():
-                return Cut(box, (None,) * 4, fingerprint)
+                return Cut((width, height), box, (None,) * 4, fingerprint)
             masks = [np.ascontiguousarray(froth[box])]
             for _ in range(3):
                 # Smoothing carries the housing's edge inwards, so each level gives up a margin.
                 masks.append(cv2.erode(masks[-1], np.ones((7, 7), np.uint8))[::2, ::2].copy())
             if masks[-1][1:-1, 1:-1].any():
-                return Cut(box, tuple(masks), fingerprint)
+                return Cut((width, height), box, tuple(masks), fingerprint)
         raise InputError(
             f"too little of this {width} × {height} frame is left to judge",
             cure=f"Use frames, and a region, circle or mask, with {SMALLEST_SIDE} × "

@@ -1,16 +1,40 @@
 """The two ways from a picture to its TUDs and kernel weights: the paper's, and the default."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from frothexpert.vision.kernels import KERNELS, kernel_weights
-from frothexpert.vision.picture import EIGHTH, FULL, HALF, Picture
+from frothexpert.vision.picture import EIGHTH, FULL, HALF, QUARTER, Picture
 from frothexpert.vision.texture_units import FLAT, unit_shares
 
 _NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
+
+# What can be drawn out of a picture before its texture units are counted.
+EDGES, GLINTS, CREASES = cv2.MORPH_GRADIENT, cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT
+
+
+class Aspect(NamedTuple):
+    """One way to take a picture's TUD."""
+
+    level: int
+    # Neighbours are equal within this share of the local contrast: the least noise breaks
+    # exact equality.
+    tolerance: float = 0
+    part: int | None = None  # None for the gray levels themselves
+
+    def tud(self, picture: Picture) -> np.ndarray:
+        image, slack = picture.levels[self.level], None
+        if self.part is not None:
+            image = cv2.morphologyEx(image, self.part, _NEIGHBOURHOOD)
+        if self.tolerance:
+            # Whole gray levels reach half a level further, which would tell in dim light.
+            slack = cv2.convertScaleAbs(
+                picture.contrast(self.level), alpha=self.tolerance, beta=-0.5
+            )
+        return unit_shares(image, slack, picture.masks[self.level])
 
 
 @dataclass(frozen=True)
@@ -31,36 +55,35 @@ class Method:
     """The settings of TUD → kernel weights → PCA → TQ."""
 
     name: str
-    tuds: Callable[[Picture], list[np.ndarray]]
+    aspects: tuple[Aspect, ...]
     orderings: int  # how many the weights are averaged over
     explained: float  # of the variance, by the components that are kept
     noise: float  # added to each component's variance
     held_out: bool  # frames are vetted, and the limit set, on blocks left out of the fit
 
-    def texture(self, tuds: list[np.ndarray]) -> Texture:
-        weights = np.array([kernel_weights(tud, self.orderings) for tud in tuds])
-        return Texture(weights, float(tuds[0][FLAT]))
+    def tuds(self, picture: Picture) -> np.ndarray:
+        return np.array([aspect.tud(picture) for aspect in self.aspects])
+
+    def texture(self, picture: Picture) -> Texture:
+        tuds = self.tuds(picture)
+        return Texture(kernel_weights(tuds, self.orderings), float(tuds[0, FLAT]))
 
 
-def _exact_tud(picture: Picture) -> list[np.ndarray]:
-    return [unit_shares(picture.levels[FULL], None, picture.masks[FULL])]
-
-
-def _tolerant_tuds(picture: Picture) -> list[np.ndarray]:
-    """The TUD of the fine edges, which shows the bubbles' skin, and that of the bubbles.
-
-    Neighbours count as equal within a share of the local contrast, since the least noise
-    breaks exact equality.
-    """
-    edges = cv2.morphologyEx(picture.levels[HALF], cv2.MORPH_GRADIENT, _NEIGHBOURHOOD)
-    return [
-        unit_shares(
-            image, cv2.convertScaleAbs(picture.contrast(level), alpha=share), picture.masks[level]
-        )
-        for image, level, share in ((edges, HALF, 0.2), (picture.levels[EIGHTH], EIGHTH, 0.6))
-    ]
-
-
-ROBUST = Method("robust", _tolerant_tuds, orderings=8, explained=0.999, noise=0.04, held_out=True)
-PAPER = Method("paper", _exact_tud, orderings=1, explained=0.9, noise=0.0, held_out=False)
+# A stored baseline holds only under the settings that it was learnt with. To change them, add a
+# method under a new name.
+ROBUST = Method(
+    "robust",
+    (
+        Aspect(HALF, 0.4),
+        Aspect(HALF, 0.2, EDGES),
+        Aspect(QUARTER, 0.1, GLINTS),
+        Aspect(QUARTER, 0.2, CREASES),
+        Aspect(EIGHTH, 0.4, GLINTS),
+    ),
+    orderings=8,
+    explained=0.999,
+    noise=0.04,
+    held_out=True,
+)
+PAPER = Method("paper", (Aspect(FULL),), orderings=1, explained=0.9, noise=0.0, held_out=False)
 METHODS = {method.name: method for method in (ROBUST, PAPER)}

@@ -41,10 +41,13 @@ class Tally:
         for key, value in finding.measurements.items():
             self._measured[key].append(value)
 
-    def sight(self) -> Sight:
-        """Unusable if half of the frames are. With no frame that could be read: InputError."""
+    def require_frames(self) -> None:
         if not self.frames:
             raise InputError.of(self.skipped[:_FAULTS_SHOWN])
+
+    def sight(self) -> Sight:
+        """Unusable if half of the frames are. With no frame that could be read: InputError."""
+        self.require_frames()
         unusable = self.problems.total()
         skipped = tuple(f"{fault.place}: {fault.message}" for fault in self.skipped)
         if 2 * unusable >= self.frames:

@@ -1,16 +1,22 @@
 """Frames from video files and network streams."""
 
 import re
+import time
 from collections.abc import Generator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
+import cv2
+import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from frothexpert import limits
+from frothexpert.addresses import without_secrets
 from frothexpert.errors import InputError, Place
-from frothexpert.vision.addresses import without_secrets
 from frothexpert.vision.frames import Frame, Pixels, too_large
 
 _SCHEMES = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
@@ -21,6 +27,7 @@ _STREAM_OPTIONS = {
 }
 # Formats that carry no times: FFmpeg makes some up at 25 frames a second.
 _UNTIMED = {"mpjpeg", "mjpeg", "image2", "jpeg_pipe", "h264", "hevc"}
+_GRAY_FIRST = {f"yuv{full}{kind}p" for full in ("", "j") for kind in (420, 422, 444)} | {"nv12"}
 
 
 def count_frames(path: Path) -> int | None:
@@ -50,7 +57,8 @@ def stream_frames(url: str, timeout: float, frame_rate: float | None = None) -> 
     name = without_secrets(url)
     try:
         with av.open(url, options=_STREAM_OPTIONS, timeout=timeout) as container:
-            yield from _frames(container, name, frame_rate)
+            for frame in _frames(container, name, frame_rate):
+                yield replace(frame, received=time.time())
     except av.FFmpegError as error:
         # The error's own text holds the whole URL, with its password.
         cause = "timed out" if isinstance(error, av.ExitError) else str(error.strerror).lower()
@@ -89,21 +97,35 @@ def _frames(container: InputContainer, name: str, frame_rate: float | None) -> G
         except av.InvalidDataError:
             continue  # the decoder recovers at the next key frame
         for picture in decoded:
-            time = picture.time if timed else number / frame_rate if frame_rate else None
+            at = picture.time if timed else number / frame_rate if frame_rate else None
             number += 1
-            yield Frame(f"{name}#{number}", partial(_pixels, picture), time)
+            yield Frame(f"{name}#{number}", partial(_pixels, picture), at)
     if not number:
         raise InputError("there is no frame in it", place=Place(name), cure="Check the source.")
 
 
 def _pixels(picture: av.VideoFrame, with_colour: bool) -> Pixels:
-    gray = picture.to_ndarray(format="gray", threads=1)
+    gray = _gray(picture)
     if not with_colour or len(picture.format.components) == 1:
         return Pixels(gray)
     width, height = (max(side // 8, 2) for side in (picture.width, picture.height))
     return Pixels(
         gray,
-        picture.to_ndarray(
-            format="bgr24", width=width, height=height, interpolation="POINT", threads=1
-        ),
+        _converted(picture, format="bgr24", width=width, height=height, interpolation="POINT"),
     )
+
+
+def _gray(picture: av.VideoFrame) -> np.ndarray:
+    if picture.format.name not in _GRAY_FIRST:
+        return _converted(picture, format="gray")
+    # FFmpeg's own conversion would cost as much as decoding did.
+    plane = picture.planes[0]
+    luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : picture.width]
+    if picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj"):
+        return luma.copy()
+    return cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)  # video's black is 16
+
+
+def _converted(picture: av.VideoFrame, **wanted: Any) -> np.ndarray:
+    # A frame's own reformatter may not be shared, and two threads can hold one frame.
+    return VideoReformatter().reformat(picture, threads=1, **wanted).to_ndarray()

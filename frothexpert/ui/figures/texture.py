@@ -1,0 +1,111 @@
+"""A scan's figures: the TUD against normal and over time, the TQ chart, and the bubbles."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from frothexpert.vision.baseline import Baseline
+from frothexpert.vision.bubbles import find_bubbles
+from frothexpert.vision.kernels import KERNELS, basis
+from frothexpert.vision.picture import Picture
+from frothexpert.vision.scan import Judged, Scan
+from frothexpert.vision.texture_units import UNITS, reorderings
+
+_NORMAL, _FRAME, _FAULT = "#333333", "#1f6fb2", "#c62828"
+_MOST_POINTS = 5_000
+
+
+def draw_scan(scan: Scan, title: str, path: Path) -> None:
+    baseline = scan.examiner.baseline
+    assert baseline
+    figure = Figure(figsize=(14, 9), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    (tud, over_time), (bubbles, chart) = figure.subplots(2, 2)
+    _control_chart(chart, np.array(scan.tally.tq), baseline.limit)
+    if scan.furthest:
+        picture = Picture(scan.furthest.frame.decode(False).gray, scan.examiner.region)
+        _tud(tud, picture, scan.furthest, baseline)
+        _over_time(over_time, scan, baseline)
+        _bubbles(bubbles, scan.furthest, picture, scan.examiner.mm_per_pixel)
+    else:
+        for axes in (tud, over_time, bubbles):
+            axes.text(0.5, 0.5, "No frame was usable", ha="center")
+            axes.set_axis_off()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=110)
+
+
+def _tud(axes: Axes, picture: Picture, judged: Judged, baseline: Baseline) -> None:
+    method = baseline.method
+    shares = method.aspects[0].tud(picture)[reorderings()[: method.orderings]].mean(axis=0)
+    axes.plot(shares, color="#b8c9d9", linewidth=0.6, label="TUD")
+    axes.plot(basis() @ method.texture(picture).weights[0], color=_FRAME, label="its kernel fit")
+    axes.plot(basis() @ baseline.normal.weights[0], "--", color=_NORMAL, label="normal fit")
+    axes.plot(UNITS // 2, baseline.normal.peak, "_", color=_NORMAL, ms=16, label="normal peak")
+    # The middle peak stands a thousand times above the fit.
+    axes.set_yscale("symlog", linthresh=1e-3, linscale=3)
+    axes.set(xlabel="Texture unit number", ylabel="Share of pixels", xlim=(0, UNITS - 1))
+    axes.set_title(f"TUD of {Path(judged.frame.name).name}, the highest TQ", parse_math=False)
+    axes.legend(loc="upper right")
+
+
+def _over_time(axes: Axes, scan: Scan, baseline: Baseline) -> None:
+    weights = [np.full(KERNELS, np.nan) if w is None else w for w in scan.weights.items]
+    change = basis()[::20] @ (np.array(weights) - baseline.normal.weights[0]).T
+    frames = len(weights) * scan.weights.stride
+    axes.set_facecolor("#bbbbbb")  # shows through where a frame was unusable
+    image = axes.imshow(
+        change,
+        aspect="auto",
+        origin="lower",
+        cmap="PuOr_r",
+        norm=CenteredNorm(halfrange=np.abs(np.nan_to_num(change)).max() + 1e-12),
+        interpolation="nearest",
+        extent=(0.5, frames + 0.5, 0, UNITS - 1),
+    )
+    axes.figure.colorbar(image, ax=axes, label="Share of pixels, above normal")
+    axes.set(title="Fitted TUD over time", xlabel="Frame", ylabel="Texture unit number")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _control_chart(axes: Axes, tq: np.ndarray, limit: float) -> None:
+    frames = np.arange(1, len(tq) + 1)
+    fault, unusable = tq > limit, np.isnan(tq)
+    many = len(tq) > _MOST_POINTS  # as vectors, they would make a PDF too large to open
+    axes.plot(frames, tq, ".-", color=_FRAME, lw=0.8, ms=3, label="TQ", rasterized=many)
+    axes.axhline(limit, color=_NORMAL, linestyle="--", label=f"limit, {limit:.1f}")
+    if fault.any():
+        axes.plot(frames[fault], tq[fault], "^", color=_FAULT, ms=5, label="fault", rasterized=many)
+    if unusable.any():
+        at = np.full(unusable.sum(), limit)
+        axes.plot(frames[unusable], at, "x", color="black", label="unusable", rasterized=many)
+    axes.set(title="TQ control chart", xlabel="Frame", ylabel="TQ", yscale="log")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="upper left", ncols=4)
+
+
+def _bubbles(axes: Axes, judged: Judged, picture: Picture, mm_per_pixel: float | None) -> None:
+    """Over the whole frame, with its pixels on the axes, so that a region can be read off it."""
+    gray, bubbles = judged.frame.decode(False).gray, find_bubbles(picture)
+    image = cv2.cvtColor(gray, cv2.COLOR_GRAY2RGB)
+    outside, mask = np.full(gray.shape, True), picture.masks[0]
+    outside[picture.cut.box] = False if mask is None else mask == 0
+    image[outside] = image[outside] // 2 + np.array([0, 20, 90], np.uint8)
+
+    judged_part = image[picture.cut.box]
+    size = judged_part.shape[1::-1]
+    labels = cv2.resize(bubbles.labels, size, interpolation=cv2.INTER_NEAREST)
+    thick = max(gray.shape[1] // 800, 1)
+    judged_part[(labels != np.roll(labels, thick, 0)) | (labels != np.roll(labels, thick, 1))] = (
+        255, 220, 0,
+    )  # fmt: skip
+    axes.imshow(image)
+    title = "Bubbles in that frame"
+    if (middle := bubbles.size_below([0.5])) is not None:
+        title += f": median {middle[0] * (mm_per_pixel or 1):.1f} {'mm' if mm_per_pixel else 'px'}"
+    axes.set(title=title, xlabel="Pixels; what is shaded blue is not judged" * bool(outside.any()))

@@ -1,0 +1,211 @@
+"""Baselines and scans."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+
+from frothexpert.errors import Fault
+from frothexpert.site import Site, SiteCell
+from frothexpert.site.baselines import Record, describe
+from frothexpert.ui.terminal import counted, grid, plain, site_line
+from frothexpert.vision.baseline import format_size
+from frothexpert.vision.scan import Scan
+from frothexpert.vision.sight import Sight
+
+_BLOCKS = "▁▂▃▄▅▆▇█"
+_SPARK_WIDTH = 60
+_NAMES_SHOWN = 8
+_HEADINGS = ("up", "up and right", "right", "down and right", "down", "down and left", "left",
+             "up and left")  # fmt: skip
+
+
+def baseline_json(site: Site, record: Record) -> dict[str, Any]:
+    report = record.report
+    return {
+        "number": record.number,
+        "learnt": _learnt(site, record).isoformat(timespec="seconds"),
+        "sources": record.sources,
+        "method": record.baseline.method.name,
+        "size": record.baseline.size,
+        "components": record.baseline.monitor.components,
+        "limit": record.baseline.limit,
+        "frames": report.frames,
+        "independent_frames": report.independent,
+        "drift": report.drift,
+        "left_out_frames": report.left_out_count,
+        "left_out": [{"frame": name, "why": why} for name, why in report.left_out],
+        "doubts": report.doubts,
+    }
+
+
+def baseline_view(site: Site, cell: SiteCell, record: Record) -> Group:
+    report, baseline = record.report, record.baseline
+    facts = grid(None, None)
+    facts.add_row(
+        "Frames",
+        f"{report.frames:,} of {format_size(baseline.size)}, "
+        f"worth about {report.independent:,} unrelated ones",
+    )
+    facts.add_row(
+        "Method",
+        f"{baseline.method.name}, {counted(baseline.monitor.components, 'component')}, "
+        f"TQ limit {baseline.limit:.1f}",
+    )
+    facts.add_row("Quality", plain("doubtful", "abnormal") if report.doubts else "good")
+    parts: list[RenderableType] = [
+        site_line(site),
+        "",
+        plain(f"Baseline {record.number} is in use for {describe(cell)}", "heading"),
+        _indented(facts),
+    ]
+    for doubt in report.doubts:
+        parts += ["", _indented(plain(doubt, "abnormal"))]
+    if report.left_out:
+        parts += ["", plain(f"Left out: {counted(report.left_out_count, 'frame')}", "heading")]
+        parts.append(_frames(report.left_out, report.left_out_count))
+    return Group(*parts)
+
+
+def baselines_view(
+    site: Site, cell: SiteCell, records: Sequence[Record], in_use: int | None
+) -> Group:
+    if not records:
+        cure = "Learn one from normal froth with `frothexpert baseline PATH`."
+        return Group(site_line(site), "", plain(f"{describe(cell)} has no baseline."), cure)
+    table = grid("right", 16, None, "right", 8, 6, None)
+    table.add_row("", "Learnt", "Method", "Frames", "Quality", "", "From", style="quiet")
+    for record in records:
+        table.add_row(
+            str(record.number),
+            f"{_learnt(site, record):%Y-%m-%d %H:%M}",
+            record.baseline.method.name,
+            f"{record.report.frames:,}",
+            "doubtful" if record.report.doubts else "good",
+            "in use" if record.number == in_use else "",
+            plain(", ".join(map(_short, record.sources))),
+        )
+    return Group(site_line(site), "", plain(f"Baselines of {describe(cell)}", "heading"), table)
+
+
+def scan_view(
+    site: Site, cell: SiteCell, record: Record, scan: Scan, written: Sequence[Path]
+) -> Group:
+    tally, sight = scan.tally, scan.tally.sight()
+    ratios = np.array(tally.tq) / record.baseline.limit
+    faults = int((ratios > 1).sum())
+    counts = [f"{counted(tally.frames, 'frame')}: {faults:,} over the limit"]
+    counts += [f"{count:,} unusable ({problem})" for problem, count in tally.problems.items()]
+    parts: list[RenderableType] = [
+        site_line(site),
+        plain(f"{describe(cell)}, baseline {record.number} ({record.baseline.method.name})"),
+        "",
+        *_verdict(sight),
+        _indented(plain(", ".join(counts))),
+        "",
+        _indented(_sparkline(ratios)),
+    ]
+    if abnormal := [
+        (f.name, f"{f.score.direction}, TQ {f.score.tq:.1f}" if f.score else str(f.problem))
+        for f in scan.first_abnormal
+    ]:
+        parts += ["", _frames(abnormal, faults + sight.unusable)]
+    if scan.examiner.measure and sight.usable:
+        parts += ["", plain("Froth (medians)", "heading"), _indented(_measured(sight.measurements))]
+    if written:
+        parts += ["", *(plain(f"Wrote {path}") for path in written)]
+    return Group(*parts)
+
+
+def skipped_view(skipped: Sequence[Fault]) -> Group:
+    files = [(str(fault.place), fault.message) for fault in skipped]
+    return Group(
+        plain(f"Skipped {counted(len(files), 'file')}", "abnormal"), _frames(files, len(files))
+    )
+
+
+def _verdict(sight: Sight) -> Iterator[RenderableType]:
+    if not sight.usable:
+        yield plain(f"Check the camera: {sight.problem}", "abnormal")
+        return
+    if sight.fault:
+        yield plain(f"Texture: {sight.direction}", "abnormal")
+    else:
+        yield plain("Texture: normal", "heading")
+    side = "over" if sight.fault else "within"
+    yield _indented(plain(f"Median TQ {sight.tq:.1f}, {side} its limit of {sight.limit:.1f}"))
+
+
+def _sparkline(ratios: np.ndarray) -> RenderableType:
+    """TQ on a log scale, whose upper four blocks lie over the limit."""
+    heights, marks = "", ""
+    for stretch in np.array_split(ratios, min(len(ratios), _SPARK_WIDTH)):
+        usable = stretch[~np.isnan(stretch)]
+        ratio = float(np.median(usable)) if 2 * len(usable) > len(stretch) else None
+        if ratio is None:
+            heights, marks = heights + " ", marks + "x"
+        else:
+            heights += _BLOCKS[int(np.clip(np.ceil(np.log2(ratio + 1e-9)) + 3, 0, 7))]
+            marks += "^" if ratio > 1 else " "
+    table = grid(None, None)
+    table.add_row("TQ", heights)
+    if marks.strip():
+        legend = {"^": "over the limit", "x": "unusable"}
+        table.add_row("", plain(marks, "abnormal"))
+        table.add_row(
+            "", plain("  ".join(f"{m} {legend[m]}" for m in legend if m in marks), "quiet")
+        )
+    return table
+
+
+def _measured(found: Mapping[str, float]) -> RenderableType:
+    unit = "mm" if any(key.endswith(("_mm", "_mm_s")) for key in found) else "px"
+    size, colour = "unknown: too few bubbles in view", f"lightness {found['lightness']:.0f} of 100"
+    speed, stability = "unknown: it needs adjacent frames with known times", "unknown"
+    if f"bubble_size_{unit}" in found:
+        small, middle, large = (
+            found[f"{key}_{unit}"] for key in ("small_bubbles", "bubble_size", "large_bubbles")
+        )
+        size = f"{middle:.1f} {unit}; 80% of the surface is in {small:.1f} to {large:.1f} {unit}"
+    if "tint" in found:
+        colour += f", tint {found['tint']:.0f} towards brown"
+    if "stability" in found:
+        speed, stability = f"{found[f'speed_{unit}_s']:.1f} {unit}/s", f"{found['stability']:.2f}"
+    if (heading := found.get("heading")) is not None:
+        speed += f", {_HEADINGS[round(heading / 45) % 8]} in the picture ({heading:.0f}°)"
+    table = grid(None, None)
+    table.add_row("Bubble size", size)
+    table.add_row("Colour", colour)
+    table.add_row("Velocity", speed)
+    table.add_row("Stability", stability)
+    if unit == "px":
+        table.add_row("", plain("For mm, give the camera's mm_per_pixel in cells.toml.", "quiet"))
+    return table
+
+
+def _frames(frames: Sequence[tuple[str, str]], total: int) -> RenderableType:
+    """The first few frames, each with a remark."""
+    shown, table = frames[:_NAMES_SHOWN], grid(None, None)
+    alike = Counter(_short(name) for name, _ in shown)
+    for name, remark in shown:
+        table.add_row(plain(name if alike[_short(name)] > 1 else _short(name)), plain(remark))
+    if total > len(shown):
+        table.add_row(plain(f"and {total - len(shown):,} more", "quiet"))
+    return _indented(table)
+
+
+def _short(name: str) -> str:
+    return name if "://" in name else Path(name).name or name
+
+
+def _learnt(site: Site, record: Record) -> datetime:
+    return datetime.fromtimestamp(record.learnt, site.zone)
+
+
+def _indented(content: RenderableType) -> Padding:
+    return Padding(content, (0, 0, 0, 2), expand=False)
