@@ -22,7 +22,7 @@ from frothexpert.shift.board import BoardFile
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.journal import Journal
-from frothexpert.shift.moves import parse_size, say_move
+from frothexpert.shift.move_words import parse_size, say_move
 from frothexpert.shift.reloading import stored_site
 from frothexpert.shift.standing import Standing, described
 from frothexpert.site import Site, networks

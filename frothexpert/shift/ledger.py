@@ -72,6 +72,11 @@ class MadeMove:
     froth: Outcome | None = None
     assays_judged: bool = False
 
+    @property
+    def judged(self) -> bool:
+        assays_due = self.before and self.before.assays and not self.assays_judged
+        return self.froth is not None and not assays_due
+
 
 @dataclass
 class Ledger:
@@ -82,11 +87,6 @@ class Ledger:
     cleared: dict[str, dict[str, float]] = field(default_factory=dict)
     # By station and action: moves in a row that did not help.
     failures: dict[str, dict[str, int]] = field(default_factory=dict)
-
-    def settled(self, cell: str) -> float | None:
-        """When a cell's last wait ends."""
-        waits = (m.settles for m in self.moves if m.before and cell in m.waiting)
-        return max(waits, default=None)
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,7 @@ class Loop:
         evidence = {}
         for name, post in self._posts.items():
             sight = intake.sights.get(name)
-            moment = post.moment(site, self._notices.ledger, tags[name], sight, now)
+            moment = post.moment(site, self._notices, tags[name], sight, now)
             evidence[name] = Evidence.of(site, site.cells[name], [moment], [now])
         rulings = self._in_force.advisor.consult(evidence, self._history)
         self._history = rulings.history

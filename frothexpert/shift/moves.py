@@ -1,17 +1,19 @@
 """Moves that were made: who waits for them, how they add up, and whether they helped."""
 
 import math
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from frothexpert.advice.answers import Advice
 from frothexpert.advice.rulings import Rulings
-from frothexpert.errors import InputError
-from frothexpert.names import Names
-from frothexpert.quantities import format_number, parse_number
+from frothexpert.quantities import format_number
 from frothexpert.shift import outcomes
 from frothexpert.shift.calendar import shift_at
-from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, Outcome
+from frothexpert.shift.ledger import Event, Ledger, MadeMove, Outcome
+from frothexpert.shift.move_words import say_move
 from frothexpert.site import Site
 
 STALE = "the baseline or rules may be stale"
@@ -25,83 +27,70 @@ _SAID = {
 }
 
 
-def new_move(
-    site: Site, station: str, lever: str, amount: float, time: float, notice: Notice | None
-) -> MadeMove:
-    waiting = list(site.stations[station, lever])
-    for cell in waiting:  # grows as it goes; a circuit may recirculate
-        waiting.extend(fed for fed in site.cells[cell].feeds if fed not in waiting)
-    settles = time + site.levers[lever].wait
-    return MadeMove(station, lever, amount, time, settles, tuple(waiting), notice)
+class Moves:
+    """The ledger's moves, indexed so that a row costs the same however many there have been."""
 
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.due: deque[MadeMove] = deque()  # those whose time no row has reached yet
+        self.settled: dict[str, float] = {}  # by cell: when its last wait ends
+        self.unjudged: list[MadeMove] = []
+        self._index(ledger.moves)
 
-def say_move(site: Site, lever: str, amount: float) -> str:
-    known = site.levers.get(lever)
-    if known is None or not math.isfinite(amount):
-        return f"{lever} moved"
-    size = format_number(abs(amount), known.step_unit)
-    return f"{known.position or lever} {'up' if amount > 0 else 'down'} by {size}"
+    def add(self, site: Site, station: str, lever: str, amount: float, time: float) -> MadeMove:
+        waiting = list(site.stations[station, lever])
+        for cell in waiting:  # grows as it goes; a circuit may recirculate
+            waiting.extend(fed for fed in site.cells[cell].feeds if fed not in waiting)
+        settles = time + site.levers[lever].wait
+        self.due.append(MadeMove(station, lever, amount, time, settles, tuple(waiting)))
+        return self.due[-1]
 
+    def withdraw(self, entry: int | None) -> None:
+        self.due = deque(move for move in self.due if move.entry != entry)
+        self._index([move for move in self._ledger.moves if move.entry != entry])
 
-def ways(site: Site) -> dict[str, tuple[str, int]]:
-    """The words for moving each lever, with the sign that the move has on its instrument."""
-    found: dict[str, tuple[str, int]] = {}
-    for lever in site.levers.values():
-        instrument = lever.position or lever.name
-        found |= {f"{instrument} up": (lever.name, 1), f"{instrument} down": (lever.name, -1)}
-    for action in site.actions.values():
-        if action.lever:
-            inverted = site.levers[action.lever].inverted
-            found[action.name] = action.lever, -action.direction if inverted else action.direction
-    return found
+    def _index(self, kept: list[MadeMove]) -> None:
+        self._ledger.moves, self.settled, self.unjudged = [], {}, []
+        for move in kept:
+            self._keep(move)
 
+    def start(self, now: float) -> Iterator[MadeMove]:
+        while self.due and self.due[0].time <= now:
+            moves = self._ledger.moves
+            del moves[: bisect_left(moves, now - _KEPT_FOR, key=attrgetter("time"))]
+            self._keep(move := self.due.popleft())
+            yield move
 
-def parse_move(site: Site, text: str) -> tuple[str, float]:
-    """`reduce collector = 5` or `froth depth up = 15 mm`, as a lever and a signed amount."""
-    typed, equals, size = text.rpartition("=")
-    if not equals:
-        raise InputError("expected ACTION=SIZE", cure='Write it like "reduce collector=5".')
-    known = ways(site)
-    lever, sign = known[Names("move called", known).find(typed)]
-    return lever, sign * parse_size(size, site.levers[lever].step_unit)
+    def _keep(self, move: MadeMove) -> None:
+        self._ledger.moves.append(move)
+        self.unjudged += [] if move.judged else [move]
+        for cell in move.waiting:
+            self.settled[cell] = max(self.settled.get(cell, -math.inf), move.settles)
 
-
-def parse_size(text: str, unit: str) -> float:
-    """How far a lever went. Its direction is given apart, so a minus sign is ambiguous."""
-    size = parse_number(text.strip().lower().removesuffix(unit.lower()))
-    if not 0 < size < math.inf:
-        raise InputError(
-            "expected the size of the move, above zero",
-            cure="If the lever went the other way, enter that as a move of its own.",
-        )
-    return size
-
-
-def judge(site: Site, ledger: Ledger, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
-    """Record the outcome of each move that has settled."""
-    for move in ledger.moves:
-        if move.before is None or now < move.settles:
-            continue
-        if move.froth is None:
-            clear_below = site.settings.notices.clear_below
-            move.froth = outcomes.judge_froth(rulings, move, row, now, clear_below)
-            if move.froth:
-                _count(ledger, move)
-                text = f"{say_move(site, move.lever, move.amount)}: {_SAID[move.froth]}"
-                yield Event(now, "settled", move.station, text, move.notice, move.froth, move.entry)
-        if move.before.assays and not move.assays_judged:  # noqa: SIM102
-            if verdict := outcomes.judge_assays(rulings, move, row, now):
-                move.assays_judged = True
-                text = f"{say_move(site, move.lever, move.amount)}: {verdict[1]}"
+    def judge(self, site: Site, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
+        """Record the outcome of each move that has settled."""
+        for move in [move for move in self.unjudged if now >= move.settles]:
+            said = say_move(site, move.lever, move.amount)
+            if move.froth is None:
+                clear_below = site.settings.notices.clear_below
+                move.froth = outcomes.judge_froth(rulings, move, row, now, clear_below)
+                if move.froth:
+                    self._count(move)
+                    text = f"{said}: {_SAID[move.froth]}"
+                    yield Event(
+                        now, "settled", move.station, text, move.notice, move.froth, move.entry
+                    )
+            assays_due = move.before and move.before.assays and not move.assays_judged
+            if assays_due and (verdict := outcomes.judge_assays(rulings, move, row, now)):
+                move.assays_judged, text = True, f"{said}: {verdict[1]}"
                 yield Event(now, "assayed", move.station, text, move.notice, verdict[0], move.entry)
-    if ledger.moves and now > ledger.moves[0].settles + _KEPT_FOR:
-        del ledger.moves[0]
+        self.unjudged = [move for move in self.unjudged if not move.judged]
 
-
-def _count(ledger: Ledger, move: MadeMove) -> None:
-    if move.notice and move.froth != Outcome.UNKNOWN:
-        failures, action = ledger.failures.setdefault(move.station, {}), move.notice.advice.action
-        failures[action] = failures.get(action, 0) + 1 if move.froth == Outcome.NO_BETTER else 0
+    def _count(self, move: MadeMove) -> None:
+        if move.notice and move.froth != Outcome.UNKNOWN:
+            failures = self._ledger.failures.setdefault(move.station, {})
+            action, failed = move.notice.advice.action, move.froth == Outcome.NO_BETTER
+            failures[action] = failures.get(action, 0) + 1 if failed else 0
 
 
 def vet(site: Site, ledger: Ledger, advice: Advice, now: float) -> tuple[Advice, str]:

@@ -14,15 +14,17 @@ from frothexpert.advice.evidence import LOOK
 from frothexpert.advice.knowledge import CAMERA
 from frothexpert.advice.rulings import Rulings
 from frothexpert.advice.signals import Key, Signal
-from frothexpert.shift import moves, outcomes
+from frothexpert.shift import outcomes
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, State
+from frothexpert.shift.moves import Moves, vet
 from frothexpert.site import Site
 
 
 class Notices:
     def __init__(self, site: Site, ledger: Ledger | None = None) -> None:
         self.site, self.ledger = site, ledger or Ledger()
+        self.moves = Moves(self.ledger)
         self.waiting: dict[Key, str] = {}  # why advice on the last row is not a notice
         self._asked_since: dict[Key, float] = {}
 
@@ -48,8 +50,9 @@ class Notices:
         self, station: str, lever: str, amount: float, time: float, notice: Notice | None = None
     ) -> MadeMove:
         """A move, advised or not. It takes effect on the first row from `time` on."""
-        self.ledger.moves.append(moves.new_move(self.site, station, lever, amount, time, notice))
-        return self.ledger.moves[-1]
+        move = self.moves.add(self.site, station, lever, amount, time)
+        move.notice = notice
+        return move
 
     def forget_look(self, cell: str, look_time: float, now: float) -> list[Event]:
         """Clear what was raised on a look that has been withdrawn."""
@@ -70,26 +73,23 @@ class Notices:
             for row in np.flatnonzero(signal.given).tolist():
                 given[row].append(signal)
         events: list[Event] = []
-        ledger = self.ledger
+        ledger, settings = self.ledger, self.site.settings.notices
         for row, now in enumerate(times.tolist()):
             self.waiting = {}
-            if ledger.moves:
-                events.extend(self._start_moves(rulings, row, now))
-                events.extend(moves.judge(self.site, ledger, rulings, row, now))
+            for move in self.moves.start(now) if self.moves.due else ():
+                events.extend(self._make_way(move, now))
+                move.before = outcomes.condition(rulings, move, row)
+            if self.moves.unjudged:
+                events.extend(self.moves.judge(self.site, rulings, row, now))
             for notice in ledger.notices[:]:
                 events.extend(self._review(notice, rulings, row, now))
             for key in list(self._asked_since):
-                if rulings.belief(key, row) < self.site.settings.notices.clear_below:
+                least = settings.strong if self._quiet(key, now) else settings.clear_below
+                if rulings.belief(key, row) < least:
                     del self._asked_since[key]
             for signal in given.get(row, ()):
                 events.extend(self._consider(signal, rulings, row, now))
         return events
-
-    def _start_moves(self, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
-        for move in self.ledger.moves:
-            if move.before is None and move.time <= now:
-                yield from self._make_way(move, now)
-                move.before = outcomes.condition(rulings, move, row)
 
     def _make_way(self, move: MadeMove, now: float) -> Iterator[Event]:
         for notice in self.ledger.notices[:]:
@@ -125,7 +125,7 @@ class Notices:
         if advice.move and (cause := self._held(notice, signal, rulings, row)):
             yield from self._close(notice, now, cause, quiet=True)
             return
-        if notice.stopped and not moves.vet(self.site, self.ledger, advice, now)[1]:
+        if notice.stopped and not vet(self.site, self.ledger, advice, now)[1]:
             yield from self._close(notice, now, "the move is allowed again")
             return
 
@@ -133,8 +133,9 @@ class Notices:
         if weak and looked and LOOK in advice.sources:
             yield from self._close(notice, now, "a new look does not call for it")
             return
-        if looked and signal and signal.given[row] and self._revised(notice, signal, rulings, row):
-            yield from self._close(notice, now, "a new look has changed the step")
+        if signal and (cause := self._outdated(notice, signal, rulings, row, looked)):
+            self._asked_since[key] = now - settings.delay  # so that it is restated at once
+            yield from self._close(notice, now, cause)
             return
         lost = weak and rulings.in_doubt(advice, row)
         yield from self._mark_lost(notice, lost, now)
@@ -146,13 +147,22 @@ class Notices:
             self.ledger.failures.get(advice.station, {}).pop(advice.action, None)
             yield from self._close(notice, now, "no longer called for", quiet=True)
 
-    def _revised(self, notice: Notice, signal: Signal, rulings: Rulings, row: int) -> bool:
-        """Whether a look calls for another step. Other cells of a bank join the same notice."""
-        was, new = notice.advice, rulings.explain(signal, row)
-        notice.advice = replace(was, cells=new.cells)
-        if not (was.move and new.move and notice.showing):
-            return False
-        return was.move.trial != new.move.trial
+    def _outdated(
+        self, notice: Notice, signal: Signal, rulings: Rulings, row: int, looked: bool
+    ) -> str:
+        """Why its step must be restated, if it must. Other cells of a bank join it as it is."""
+        move, steps = notice.advice.move, signal.steps
+        if not signal.given[row]:
+            return ""
+        if looked:
+            notice.advice = replace(notice.advice, cells=rulings.explain(signal, row).cells)
+        if not (move and steps and notice.showing):
+            return ""
+        if looked and move.trial != steps.trial[row]:
+            return "a new look has changed the step"
+        if move.start is None and not np.isnan(steps.start[row]):
+            return f"{move.instrument} is now known"
+        return ""
 
     def _mark_lost(self, notice: Notice, lost: bool, now: float) -> Iterator[Event]:
         """A dropout shorter than the delay, such as a restart, is not worth a word."""
@@ -181,18 +191,17 @@ class Notices:
             return
         asked_for = now - self._asked_since.setdefault(key, now)
         looked = _looked(rulings, rulings.cells_at(key), row)
-        if not looked and asked_for < settings.delay:
-            self.waiting[key] = "it has not lasted yet"
-            return
-        cleared = self.ledger.cleared.get(signal.station, {}).get(action.lever or action.name)
-        quiet = cleared is not None and now < cleared + settings.quiet_for
-        if quiet and not looked and not action.urgent and signal.belief[row] < settings.strong:
-            del self._asked_since[key]  # so that it must be strong for the whole delay
+        if not looked and signal.belief[row] < settings.strong and self._quiet(key, now):
             self.waiting[key] = "it cleared by itself a short while ago"
+            return
+        if not looked and asked_for < settings.delay:
+            settling = any(now < self.moves.settled.get(cell, now) for cell in signal.by_cell)
+            self.waiting[key] = "a move is settling" if settling else "it has not lasted yet"
             return
         advice = rulings.explain(signal, row, why=True)
         if looked and LOOK not in advice.sources and asked_for < settings.delay:
             return
+        self._asked_since[key] = min(self._asked_since[key], now - settings.delay)  # a look lasts
         if reason := self._wait(advice, rulings, row, now):
             self.waiting[key] = reason
             return
@@ -200,7 +209,7 @@ class Notices:
             opposite = other.advice.move and other.advice.move.lever == action.lever
             if opposite and other.advice.station == signal.station:
                 yield from self._close(other, now, f"the advice is now to {action.name}")
-        advice, stopped = moves.vet(self.site, self.ledger, advice, now)
+        advice, stopped = vet(self.site, self.ledger, advice, now)
         notice = Notice(self.ledger.next_id, advice, now, stopped=stopped)
         self.ledger.next_id += 1
         self.ledger.notices.append(notice)
@@ -209,6 +218,14 @@ class Notices:
         yield Event(
             now, "raised", advice.station, ": ".join(filter(None, (notice.title, detail))), notice
         )
+
+    def _quiet(self, key: Key, now: float) -> bool:
+        """Whether such a notice has just cleared by itself, so that only strong advice returns."""
+        action = self.site.actions.get(key[1])
+        if action is None or action.urgent:
+            return False
+        cleared = self.ledger.cleared.get(key[0], {}).get(action.lever or action.name)
+        return cleared is not None and now < cleared + self.site.settings.notices.quiet_for
 
     def _wait(self, advice: Advice, rulings: Rulings, row: int, now: float) -> str:
         """Why advice must wait, if it must."""
@@ -230,7 +247,7 @@ class Notices:
         return ""
 
     def _settling(self, advice: Advice, rulings: Rulings, cell: str, row: int, now: float) -> str:
-        settles = self.ledger.settled(cell)
+        settles = self.moves.settled.get(cell)
         if settles is None:
             return ""
         if now < settles:

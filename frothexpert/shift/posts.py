@@ -14,8 +14,7 @@ from frothexpert.shift.board import Card, ShownReading
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.intake import Sampled
 from frothexpert.shift.journal import TrendPoint
-from frothexpert.shift.ledger import Ledger
-from frothexpert.shift.moves import say_move
+from frothexpert.shift.move_words import say_move
 from frothexpert.shift.notices import Notices
 from frothexpert.shift.standing import KEYED, Standing, described
 from frothexpert.site import Site, SiteCell
@@ -35,7 +34,7 @@ class Post:
     def moment(
         self,
         site: Site,
-        ledger: Ledger,
+        notices: Notices,
         tags: Mapping[str, Sampled],
         sight: Sight | None,
         now: float,
@@ -43,7 +42,7 @@ class Post:
         cell, look = self.standing.cell(site, self.name), self.standing.look
         moved = {
             move.lever: move.time
-            for move in ledger.moves
+            for move in (*notices.ledger.moves, *notices.moves.due)
             if cell.stations.get(move.lever) == move.station
         }
         self._sampled = dict(self._newest(site, tags, moved))
@@ -93,7 +92,7 @@ class Post:
             cell.ore,
             bool(cell.camera and cell.camera.source),
             look.time if look else None,
-            self._needs_look(site, cell, notices.ledger, answer, now),
+            self._needs_look(site, cell, notices, answer, now),
             tuple(self._readings(site, answer, now)),
             tuple(self._tq),
             tuple(
@@ -106,7 +105,7 @@ class Post:
         )
 
     def _needs_look(
-        self, site: Site, cell: SiteCell, ledger: Ledger, answer: Consultation, now: float
+        self, site: Site, cell: SiteCell, notices: Notices, answer: Consultation, now: float
     ) -> bool:
         if cell.mode != RUNNING or not site.vocabulary.features:
             return False
@@ -115,7 +114,7 @@ class Post:
         filmed = starting or (answer.texture and answer.texture.fault is not None)
         if filmed and now - looked > site.policy.look_good_for:
             return False  # the camera keeps watch, and rules ask for a look when it needs one
-        settled = ledger.settled(self.name) or -math.inf
+        settled = notices.moves.settled.get(self.name, -math.inf)
         return now >= settled and (now - looked > site.policy.look_fresh_for or looked < settled)
 
     def _readings(self, site: Site, answer: Consultation, now: float) -> Iterator[ShownReading]:

@@ -28,7 +28,7 @@ def apply(notices: Notices, entry: Entry, raised: Entry | None, now: float) -> N
 def undo(notices: Notices, slip: Entry, now: float) -> list[Event]:
     if slip.kind == Kind.LOOK:
         return notices.forget_look(slip.station, slip.time, now)
-    notices.ledger.moves = [move for move in notices.ledger.moves if move.entry != slip.id]
+    notices.moves.withdraw(slip.id)
     if notice := notices.find(slip.notice or 0):
         notices.restore(notice)
     return []

@@ -8,7 +8,7 @@ from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.instruments import Cells, camera_troubles
 from frothexpert.shift.intake import Intake, Sampled
 from frothexpert.shift.journal import Journal
-from frothexpert.shift.moves import ways
+from frothexpert.shift.move_words import ways
 from frothexpert.simulation.circuit import CYCLE, HEALTHY, UPSETS, USUAL_READINGS, Upset
 from frothexpert.site import Site
 from frothexpert.site.viewing import examiner_for

@@ -34,7 +34,8 @@ def make_console(*, stderr: bool = False) -> Console:
 
 
 def is_interactive() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    """Textual draws on standard error."""
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
 
 
 def print_json(content: Any) -> None:

@@ -45,7 +45,7 @@ def record(
     from frothexpert.fuzzy.observation import parse_observations
     from frothexpert.shift.calendar import parse_time
     from frothexpert.shift.entries import Kind
-    from frothexpert.shift.moves import parse_move
+    from frothexpert.shift.move_words import parse_move
 
     with _desk(context, who) as desk:
         site, entries = desk.site, []

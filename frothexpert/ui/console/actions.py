@@ -12,7 +12,7 @@ from frothexpert.shift.calendar import clock, parse_time
 from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.handover import handover, period
 from frothexpert.shift.ledger import Notice
-from frothexpert.shift.moves import parse_size, ways
+from frothexpert.shift.move_words import parse_size, ways
 from frothexpert.ui.console.look import LookPanel
 from frothexpert.ui.console.panels import Choice, Page, Prompt
 from frothexpert.ui.console.session import Session
@@ -240,9 +240,10 @@ KEYS: dict[str, tuple[str, Callable[[Session], None]]] = {
 }
 _HELP = """
 Marks: !! urgent   ! new   · seen   ? its evidence is lost
-In a look, a number picks a value and moves on. 3 + 5 is 60% of the third value
-and 40% of the fifth; ← and → then shift 10% between them. On one value, ← means
-"less sure". Backspace goes back. l and c start from the last look or the camera.
+In a look, a number picks a value and moves on. 3 + 5 is 60% of the third
+value and 40% of the fifth; ← and → then shift 10% between them. On one value,
+← means "less sure". Backspace goes back. l and c start from the last look or
+from the camera.
 frothexpert only advises. It never moves anything in the plant."""
 
 

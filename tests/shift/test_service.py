@@ -1,0 +1,90 @@
+import json
+import os
+import signal
+
+
+def events(child):
+    return [json.loads(line) for line in child.said().split("\n")[:-1]]
+
+
+def told(child, kind):
+    return [event for event in events(child) if event["event"] == kind]
+
+
+def test_one_watch_runs_and_another_passes_on_its_advice_and_takes_over(circuit, spawn, run, until):
+    first = spawn("--site", circuit, "watch", "--json")
+    until(lambda: told(first, "started"))
+    second = spawn("--site", circuit, "watch", "--json")
+    until(lambda: "take over" in second.remarked())
+    assert run("--site", circuit, "record", "--cell", "apart", "oily sheen").code == 0
+    for child in (first, second):
+        (raised,) = until(lambda child=child: told(child, "raised"))
+        assert raised["advice"]["action"] == "check for oil spills"
+    assert not told(second, "started")
+
+    first.kill()
+    (started,) = until(lambda: told(second, "started"))
+    assert started["standing"] == [raised["notice"]]
+    second.terminate()
+    assert second.wait(20) == 0 or os.name == "nt"
+    assert len(told(second, "raised")) == 1
+
+
+def test_a_shift_is_worked_at_two_consoles_which_outlive_each_other(circuit, open_screen):
+    ana = open_screen("--site", circuit, "console", "--as", "Ana")
+    ana.shows("look due", "not reviewed for this plant")
+    assert "camera" not in ana.text().lower()
+    ben = open_screen("--site", circuit, "console", "--as", "Ben")
+    ana.press(*"o221264", "Enter")  # six features in eight keys, typed ahead
+    ben.shows("runny", "lower pulp level")
+    for screen in (ana, ben):
+        screen.press("d")
+        screen.shows("How far did froth depth go up?")
+    ana.press(*"12", "Enter")
+    ana.shows("Recorded at rougher 1: done")
+    ben.press("Enter")
+    ben.shows("Ana marked this done")
+    ben.press("Escape")
+    ben.shows("froth depth up by 12 mm at rougher 1, settling")
+
+    os.kill(ana.pid, signal.SIGKILL)
+    ben.press("n", "[bold]x[/] ñ", "Enter", "PageDown", *"o00007", "Enter")
+    ben.shows("!!", "check for oil spills")
+    ben.press("h")
+    ben.shows("Handover", "[bold]x[/] ñ")
+
+
+def test_a_console_hands_its_loop_to_a_watch(circuit, open_screen, spawn, until):
+    screen = open_screen("--site", circuit, "console")
+    screen.shows("look due")
+    child = spawn("--site", circuit, "watch", "--json")
+    until(lambda: told(child, "started"))
+    child.kill()
+    screen.press(*"o00007", "Enter")
+    screen.shows("check for oil spills")
+
+
+def test_the_console_needs_a_terminal(circuit, run):
+    assert "watch" in run("--site", circuit, "console").err
+
+
+def test_the_printed_demo_mends_every_upset(run, tmp_path):
+    result = run("demo", "--html", "handover.html")
+    assert result.code == 0
+    for action in (
+        "lower pulp level",
+        "reduce collector",
+        "check the camera",
+        "check for oil spills",
+    ):
+        assert action in result.out.partition("Advice taken")[0].partition("Handover")[0]
+    assert result.out.count(": the froth has recovered") == 2
+    assert "Still open: none" in result.out
+    assert "SIMULATED" in (tmp_path / "handover.html").read_text(encoding="utf-8")
+
+
+def test_the_demo_is_worked_at_a_terminal(open_screen):
+    screen = open_screen("demo")
+    screen.shows("SIMULATED", "smooth", "trial: froth depth from")
+    screen.press("d", "Enter", "Enter")
+    screen.shows("settling until", "TQ normal")
