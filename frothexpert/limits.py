@@ -14,6 +14,7 @@ WORKBOOK_CELLS = 20_000_000  # in one sheet
 WORKBOOK_BYTES = 1_000_000_000  # unpacked
 REPLAY_CELLS = 1_000  # names in a table's column of cells
 REPLAY_TEXTS = 200_000  # different observations, modes and ores in one replay
+IMPORTED_VARIABLES = 1_000  # inputs and outputs, in FCL and .fis
 IMPORTED_SETS = 500  # of one variable, in FCL and .fis
 EXAMPLES = 20_000  # that one network is trained or scored on
 FROTH_TYPES = 50  # in labelled data

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from frothexpert import limits
 from frothexpert.errors import Fault, InputError, Place
@@ -16,6 +16,7 @@ Rows = Sequence[list[str]]
 
 _HEADER_WITHIN = 60  # rows from the top
 _BRACKETED = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
+_SPACING = re.compile(r"(?<!\d)[ .]|[ .](?!\d)")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,3}[%°].{0,4}|\w{1,4}/(?!a$)\w{1,4}|units?|[mckµ]?[mglsvaw]|ppm|k?pa|bar|ph|h|min",
     re.I,
@@ -39,19 +40,22 @@ class Layout:
 
     @cached_property
     def _names(self) -> Names:
-        bare = Counter(key(_BRACKETED.sub("", name)) for name in self.columns)
-        without_unit = {key(_BRACKETED.sub("", name)): name for name in self.columns}
-        return Names(
-            "column", self.columns, {k: v for k, v in without_unit.items() if bare[k] == 1}
-        )
+        return Names("column", self.columns)
+
+    @cached_property
+    def _by_bare_name(self) -> dict[str, str]:
+        counts = Counter(map(bare, set(self.columns)))
+        return {bare(name): name for name in self.columns if counts[bare(name)] == 1}
 
     def find(self, name: str) -> str | None:
-        return name if name in self.columns else self._names.get(name)
+        """A name that states a unit is never matched with a column that states another."""
+        found = name if name in self.columns else self._names.get(name)
+        return found or self._by_bare_name.get(squeezed(name))
 
     def unit(self, name: str) -> str:
         """What a column's heading adds in brackets to `name`, if the table has that column."""
         column = self.find(name) or ""
-        brackets = _BRACKETED.search(column) if key(column) != key(name) else None
+        brackets = _BRACKETED.search(column) if squeezed(column) != squeezed(name) else None
         return brackets[0].strip("()[] ") if brackets else ""
 
     def index(self, name: str) -> int:
@@ -114,9 +118,19 @@ def is_total(row: list[str]) -> bool:
 
 
 def expected_names(row: list[str], expected: Collection[str]) -> int:
-    """How many of a row's cells are among `expected`, which holds keys."""
+    """How many of a row's cells are among `expected`, which holds squeezed names."""
     names = (cell.strip() for cell in row if len(cell) < 200)
-    return sum(key(name) in expected or key(_BRACKETED.sub("", name)) in expected for name in names)
+    return sum(squeezed(name) in expected or bare(name) in expected for name in names)
+
+
+@lru_cache(maxsize=16_384)
+def squeezed(name: str) -> str:
+    """`FeedRate` and `feed.rate` are one name. Marks between digits count: 1.11 is not 11.1."""
+    return _SPACING.sub("", key(name))
+
+
+def bare(name: str) -> str:
+    return squeezed(_BRACKETED.sub("", name))
 
 
 def find_layout(

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -51,27 +50,31 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def parse_numbers(cells: Sequence[str], mark: str | None, heading: str) -> Numbers:
     """`heading` may state a unit, which is then allowed beside each number too."""
-    values = _all_plain(cells, mark)
-    if values is None:
-        mark = mark or decimal_mark(set(cells))
-        units = {*re.findall(r"[^\s()\[\]_,]+", heading.casefold()), *re.findall("%", heading)}
-        meanings = {cell: _number(cell, mark, units) for cell in dict.fromkeys(cells)}
-        values = np.fromiter(map(meanings.__getitem__, cells), float, len(cells))
-    missing = np.flatnonzero(~np.isfinite(values))
-    values[missing] = np.nan
-    return Numbers(values, Counter(filter(None, (cells[row].strip() for row in missing.tolist()))))
+    values = _plain_numbers(cells, mark)
+    rows = np.flatnonzero(~np.isfinite(values))
+    odd = [cells[row] for row in rows.tolist()]
+    if mark is None and "," in "".join(odd) and (found := decimal_mark(set(cells))):
+        return parse_numbers(cells, found, heading)
+    units = {*re.findall(r"[^\s()\[\]_,]+", heading.casefold()), *re.findall("%", heading)}
+    meanings = {cell: _number(cell, mark, units) for cell in dict.fromkeys(odd)}
+    values[rows] = list(map(meanings.__getitem__, odd))
+    values[np.isinf(values)] = np.nan
+    words = (cell.strip() for cell in odd if not math.isfinite(meanings[cell]))
+    return Numbers(values, Counter(filter(None, words)))
 
 
-def _all_plain(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
-    """The quick way, for a column that holds nothing but plain numbers."""
-    if mark == ",":
-        if "." in "".join(cells):
-            return None
-        cells = [cell.replace(",", ".") for cell in cells]
-    try:
-        return np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        return None
+def _plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray:
+    """The quick way, which leaves NaN wherever a cell is more than a plain number."""
+    if mark == "," and cells:
+        cells = "\0".join(cells).replace(".", "?").replace(",", ".").split("\0")
+    numbers: list[float] = []
+    remaining = map(float, [cell or "nan" for cell in cells] if "" in cells else cells)
+    while True:
+        try:
+            numbers.extend(remaining)  # what came before a word is kept, and it goes on after
+            return np.array(numbers, float)
+        except ValueError:
+            numbers.append(math.nan)
 
 
 def _plain(cell: str) -> str:
@@ -82,9 +85,6 @@ def _plain(cell: str) -> str:
 
 
 def _number(cell: str, mark: str | None, units: set[str]) -> float:
-    if mark != "," or "." not in cell:
-        with suppress(ValueError):
-            return float(cell.replace(",", ".") if mark == "," else cell)
     plain = _plain(cell)
     if (match := _WITH_UNIT.fullmatch(plain)) and match[2].casefold() in units:
         plain = match[1]

@@ -12,10 +12,9 @@ from typing import TextIO
 from frothexpert import limits
 from frothexpert.errors import Fault, InputError, Place
 from frothexpert.files import unreadable
-from frothexpert.names import key
 from frothexpert.tables import separated
 from frothexpert.tables.json_lines import json_layout, json_rows
-from frothexpert.tables.layout import Layout, Rows, find_layout, is_total
+from frothexpert.tables.layout import Layout, Rows, find_layout, is_total, squeezed
 from frothexpert.tables.numbers import decimal_mark, is_number
 from frothexpert.tables.table import Table
 
@@ -38,7 +37,7 @@ class TableFile:
     ) -> None:
         self.path = Path(path)
         self._whole_lines = whole_lines
-        keys = {key(name) for name in expected}
+        keys = {squeezed(name) for name in expected}
         self._sheet = None
         self._json: Layout | None = None
         self.encoding, separator = "", "|"

@@ -10,6 +10,7 @@ import numpy as np
 
 from frothexpert.errors import InputError
 from frothexpert.names import key
+from frothexpert.tables.layout import squeezed
 from frothexpert.tables.stamps import is_stamp
 from frothexpert.tables.table import Table
 from frothexpert.tables.times import TIME_NAMES, time_columns
@@ -51,7 +52,7 @@ class Tagged:
         self._by_key: defaultdict[str, list[Tag]] = defaultdict(list)
         self.columns: dict[Tag, str] = {}
         for tag in tags:
-            self._by_key[key(tag.name)].append(tag)
+            self._by_key[squeezed(tag.name)].append(tag)
             if column := head.find(tag.name):
                 self.columns[tag] = column
         self._taken = {*self.columns.values(), *filter(None, map(head.find, ignoring))}
@@ -69,7 +70,7 @@ class Tagged:
         """The columns of tags and of values: by their names, or else by what they hold."""
         head = self._head
         spare = [c for c in head.columns if c not in self._taken and head.columns.count(c) == 1]
-        holding = (c for c in spare if any(key(t) in self._by_key for t in set(head.text(c))))
+        holding = (c for c in spare if self._by_key.keys() & map(squeezed, set(head.text(c))))
         value = self.spare(_VALUE_NAMES)
         tag = next(holding, None) or (value and self.spare(_TAG_NAMES))
         if tag and not value:
@@ -105,7 +106,7 @@ class Tagged:
             return
         quality = self.spare(_QUALITY_NAMES)
         for name, rows in rows_by(table.text(self.long[0])).items():
-            for tag in self._by_key.get(key(name), ()):
+            for tag in self._by_key.get(squeezed(name), ()):
                 series = _series(tag, np.array(rows), table.where(rows), self.long[1], quality)
                 if empty := np.flatnonzero(np.isnan(series.values)).tolist():
                     series.values[empty] = BAD  # a row of its own is a sample, even with no value

@@ -142,7 +142,8 @@ class Clock:
                 table,
                 int(skipped.argmax()),
                 f"the clocks of {self.zone} skip {{}}",
-                "Give the zone that the table was written in, which may be UTC.",
+                "Give the zone that the table was written in, which may be UTC, with --zone or as "
+                "time_zone in knowledge/site.toml.",
             )
         return np.where(self._second_pass(wall, first > second), second, first)
 

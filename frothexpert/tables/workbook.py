@@ -32,7 +32,7 @@ class Sheet:
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             sheets = (
-                book.get_sheet_by_name(sheet.name)
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 for sheet in book.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet
                 and sheet.visible == SheetVisibleEnum.Visible

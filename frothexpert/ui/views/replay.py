@@ -31,10 +31,12 @@ def history_view(found: Summary, *, show_all: bool = False) -> Group:
         source = "" if name.endswith(signal["tag"]) else f" ← {signal['tag']}"
         cells = (f"{name}{source}", counted(signal["samples"], "sample"), _unknown(signal))
         table.add_row(*map(plain, cells))
+    absent = f"Not found: {_few(found['absent'], 'and', show_all)}."
     return Group(
         plain(f"{counted(found['rows'], 'row')}, {span}{held}.", "heading"),
         *([indented(table)] if signals else []),
         *_more(signals, show_all),
+        *([indented(plain(absent, "quiet"))] if signals and found["absent"] else []),
         *(plain(f"Note: {note}", "abnormal") for note in found["notes"]),
     )
 
@@ -46,7 +48,7 @@ def _unknown(signal: Summary) -> str:
     named = [f"{count:,} {cause}" for cause, count in causes[:_CAUSES_SHOWN]]
     if rest := sum(count for _, count in causes[_CAUSES_SHOWN:]):
         named.append(f"{rest:,} more")
-    return f"{sum(signal['unknown'].values()):,} unknown: {', '.join(named)}"
+    return f"unknown: {', '.join(named)}"
 
 
 def replay_view(found: Summary, *, show_all: bool = False) -> Group:

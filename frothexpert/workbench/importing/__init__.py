@@ -11,10 +11,15 @@ from frothexpert.workbench.importing.fis import read_fis
 from frothexpert.workbench.importing.site_files import site_files
 from frothexpert.workbench.importing.system import System
 
+_FAULTS_SHOWN = 30
+
 
 def import_system(path: Path, folder: Path) -> System:
     """Write the site in `folder`, or nothing at all."""
-    system = read_system(read_text(path), str(path))
+    try:
+        system = read_system(read_text(path), str(path))
+    except InputError as error:
+        raise InputError.of(error.faults[:_FAULTS_SHOWN]) from None
     files = site_files(system, path.name)
     with folders.new_site(folder) as draft:
         for name, text in files.items():

@@ -62,7 +62,7 @@ _NUMERIC_TYPE = re.compile(r"L?REAL|U?[SDL]?INT", re.I)
 
 
 def read_fcl(text: str, file: str) -> System:
-    if len(re.findall(r"(?im)^[ \t]*RULE\b", text)) > limits.RULES:
+    if len(re.findall(r"(?i)\bRULE\b[^:]{0,80}:\s*IF\b", text)) > limits.RULES:
         raise too_many_rules(Place(file))
     return _Reader(text, file).read()
 
@@ -99,7 +99,8 @@ class _Reader(FclText):
             raise unsupported(
                 "a local variable", "Write its value where it is used.", self.at(items[0])
             )
-        declared = self.system.inputs if kind.type == "VAR_INPUT" else self.system.outputs
+        is_output = kind.type == "VAR_OUTPUT"
+        declared = self.system.outputs if is_output else self.system.inputs
         for item in items:
             first, *rest = item.children
             with collecting(self.faults, self.at(item)):
@@ -114,7 +115,7 @@ class _Reader(FclText):
                 for name in names:
                     if name.upper() in self.quantities:
                         raise InputError(f"{name} is declared twice", cure="Declare it once.")
-                    declared.append(Quantity(str(name), self.at(name)))
+                    self.system.declare(Quantity(str(name), self.at(name)), output=is_output)
                     self.quantities[name.upper()] = declared[-1]
                     self.terms[str(name)] = {}
                 if not (rest and _NUMERIC_TYPE.fullmatch(rest[0])):
@@ -155,7 +156,10 @@ class _Reader(FclText):
             spelling, values = meaning("shape", values[0], _SHAPES), values[1:]
         else:
             spelling = shapes.CONSTANT if len(values) == 1 else shapes.POINTS
-        terms[str(label)] = quantity.add_set(label, spelling.fuzzy_set(self.numbers(values)))
+        fuzzy = spelling.fuzzy_set(self.numbers(values))
+        # Singletons on one value are one point of the output's set, and accumulate as one.
+        twins = (n for n, s in quantity.sets.items() if s == fuzzy and s.shape == "constant")
+        terms[str(label)] = next(twins, None) or quantity.add_set(label, fuzzy)
 
     def setting(self, quantity: Quantity, label: Token, values: list[Token]) -> None:
         word = " ".join(values)

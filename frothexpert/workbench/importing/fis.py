@@ -45,7 +45,7 @@ _DEFUZZIFIERS = {"mamdani": ("centroid", "centroid_integral"), "sugeno": ("wtave
 _WITHOUT_EFFECT = {"enabled": "1", "lockrange": "0", "lockprevious": "0", "lockvalid": "0"}
 
 _SECTION = re.compile(r"\[\s*(system|rules|(?:in|out)put\s*\d{1,6})\s*\]", re.I)
-_SET = re.compile(r"'(.*)'\s*:\s*'([^']*)'\s*,?\s*\[([^\]]*)\]")
+_SET = re.compile(r"'(.{0,200})'\s*:\s*'([^']*)'\s*,?\s*\[([^\]]*)\]")
 _RULE = re.compile(r"([^,()]*),([^()]*)\(([^()]*)\)\s*:\s*([12])(?:\.0*)?")
 _CURLY = str.maketrans("‘’", "''")
 
@@ -91,7 +91,7 @@ def read_fis(text: str, file: str) -> System:
     for role, quantities in (("Input", system.inputs), ("Output", system.outputs)):
         known = {"constant": shapes.CONSTANT} if (kind, role) == ("sugeno", "Output") else _SHAPES
         while section := sections.pop(f"{role.lower()}{len(quantities) + 1}", None):
-            quantities.append(_quantity(section, known, faults))
+            system.declare(_quantity(section, known, faults), output=role == "Output")
         with collecting(faults), top.take(f"Num{role}s") as count:
             _check_count(count, len(quantities), f"{role.lower()}s")
     for section in sections.values():

@@ -52,6 +52,13 @@ def _made(shape: str, p: tuple[float, ...]) -> FuzzySet:
             return _made("rising", p[:2])
         case "triangle" | "trapezoid" if len(set(p)) == 1:
             return FuzzySet("constant", p[:1])
+        case "trapezoid" if p[0] < p[2] < p[1] < p[3]:  # in MATLAB, the two slopes may cross
+            height = (p[3] - p[0]) / (p[1] - p[0] + p[3] - p[2])
+            return FuzzySet("points", (p[0], 0, p[0] + height * (p[1] - p[0]), height, p[3], 0))
+        case "s" | "z" | "rising" | "falling" if p[0] == p[1]:  # a step, which includes its edge
+            if shape in ("s", "rising"):
+                return FuzzySet("points", (p[0], 0, p[0], 1))
+            return FuzzySet("points", (p[0], 1, p[0] + 1e-12 * max(abs(p[0]), 1), 0))
         case "rising" if p[0] > p[1]:
             return FuzzySet("falling", p[::-1])
         case "gaussian":  # training leaves widths of either sign, and the formulas square them

@@ -74,9 +74,17 @@ class System:
     rules: list[ImportedRule] = field(default_factory=list)
     conjunction: str = "minimum"
     disjunction: str = "maximum"
-    notes: list[str] = field(
-        default_factory=list
-    )  # where the file left a choice, and what was chosen
+    notes: list[str] = field(default_factory=list)  # choices that the file left to us
+
+    def declare(self, quantity: Quantity, *, output: bool) -> None:
+        if len(self.inputs) + len(self.outputs) >= limits.IMPORTED_VARIABLES:
+            raise InputError(
+                f"the system is over the limit of {limits.IMPORTED_VARIABLES:,} variables",
+                place=quantity.place,
+                cure="Split it.",
+                code="too-large",
+            )
+        (self.outputs if output else self.inputs).append(quantity)
 
     def check(self, file: Place) -> None:
         """Refuse, at its place in the file, what would not make a working site."""

@@ -11,6 +11,7 @@ from frothexpert.fuzzy.degrees import Flags, Floats
 from frothexpert.workbench.replay.episodes import Episode
 
 _BELIEF_SHOWN = 5e-5  # beliefs are printed to four places
+_VALUE_ROUNDING = 1e-5  # of a value; centroids are worked out in single precision
 
 
 @dataclass
@@ -85,7 +86,7 @@ def _of_values(
         ours, theirs = here.get(name, absent), there.get(name, absent)
         yield from _one_sided(name, ours, theirs)
         gap = np.abs(ours - theirs)
-        yield name, "other value", gap > 1e-9 * np.maximum(np.abs(ours), 1), gap
+        yield name, "other value", gap > _VALUE_ROUNDING * np.abs(ours), gap
 
 
 def _one_sided(subject: str, ours: Floats, theirs: Floats) -> Iterator[_Change]:

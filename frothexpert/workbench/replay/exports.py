@@ -81,7 +81,7 @@ class Export:
         """Gives the number of samples that were of use."""
         clock = Clock(self.time, zone=zone, day_first=day_first)
         if self.time and day_first is None:
-            clock.settle_order(map(self._useful, self.file.chunks()))
+            clock.settle_order(filter(None, map(self._useful, self.file.chunks())))
         first_source = len(recording.sources)
         writer = _Long(self, recording) if self.is_long else _Wide(self, recording)
         count = 0

@@ -32,6 +32,11 @@ def summary(replay: Replay) -> Json:
             for cell, feeder in here.feeders.items()
             for name, s in feeder.sampling.items()
         },
+        "absent": [
+            name
+            for name, reading in here.site.readings.items()
+            if not (reading.camera or any(name in f.channels for f in here.feeders.values()))
+        ],
         "notes": list(dict.fromkeys(notes(replay))),
         **_outcome(replay, here),
     }
