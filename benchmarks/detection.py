@@ -9,7 +9,6 @@ for each third in turn, and is the only measure by which settings may be chosen.
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,9 +18,9 @@ from skimage.feature import graycomatrix, graycoprops
 from benchmarks.timing import outside_data, print_table
 from frothexpert.vision import usability
 from frothexpert.vision.examining import Examiner, Finding
-from frothexpert.vision.fitting import fit_baseline, fit_with_limit
+from frothexpert.vision.fitting import fit_baseline, held_out_tq
 from frothexpert.vision.frames import Frame, read_image
-from frothexpert.vision.monitor import tq_of
+from frothexpert.vision.monitor import PCAMonitor, tq_of
 from frothexpert.vision.recordings import frame_files
 from frothexpert.vision.texture import PAPER, ROBUST, Method
 
@@ -54,7 +53,7 @@ DISTURBANCES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         np.float32(0.8) * gray + 40 + 2 * _RANDOM.standard_normal(gray.shape, np.float32)
     ),
     "lit from one side": lambda gray: _bytes(
-        gray * np.linspace(0.6, 1.1, gray.shape[1], dtype=np.float32)
+        gray * np.linspace(0.7, 1.3, gray.shape[1], dtype=np.float32)
     ),
     "dark corners": _vignette,
     "recompressed": _recompressed,
@@ -65,7 +64,7 @@ class Ours:
     """Through the code that `baseline` and `scan` run."""
 
     def __init__(self, method: Method) -> None:
-        self._examiner = Examiner(method=method)
+        self._examiner = Examiner(method=method, learning=True)
 
     def describe(self, gray: np.ndarray) -> Finding:
         return self._examiner.examine(self._examiner.shot(Frame.of_array(gray)), None, None)
@@ -88,7 +87,10 @@ class Rival:
         self.describe = describe
 
     def learn(self, rows: list[np.ndarray]) -> Judge:
-        monitor, limit = fit_with_limit(np.array(rows), replace(PAPER, held_out=True))
+        normal = np.array(rows)
+        monitor = PCAMonitor.fit(normal)
+        # With so few components TQ is far from log-normal, and a quantile serves the rival better.
+        limit = np.quantile(held_out_tq(normal[:, None], np.full(len(normal), True), PAPER), 0.97)
         return lambda row: float(tq_of(monitor.t2(row), monitor.q(row))) / limit
 
 

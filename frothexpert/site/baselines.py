@@ -56,7 +56,7 @@ def learn_baseline(
 ) -> Record:
     """Learn the normal texture for the cell's ore type, and put it in use."""
     site.require_state()
-    examiner = Examiner(region_of(site, cell), method=method)
+    examiner = Examiner(region_of(site, cell), method=method, learning=True)
     baseline, report = fit_baseline(examiner.findings(samples), method)
     shown = tuple(map(without_secrets, sources))[:_SOURCES_KEPT]
     with _lock(site):

@@ -11,7 +11,8 @@ from frothexpert.vision.scan import Judged
 from frothexpert.vision.sight import MEASUREMENTS
 
 COLUMNS = (
-    "frame", "time", "seconds", "t2", "q", "tq", "limit", "fault", "direction", "leaning", "problem",
+    "frame", "time", "seconds", "t2", "q", "tq", "limit", "fault", "direction", "leaning",
+    "problem",
 )  # fmt: skip
 
 

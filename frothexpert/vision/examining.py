@@ -16,7 +16,7 @@ from frothexpert.vision.frames import Frame, Sample
 from frothexpert.vision.picture import EIGHTH, Picture
 from frothexpert.vision.region import Cut, Region
 from frothexpert.vision.signature import signature
-from frothexpert.vision.texture import EDGES, ROBUST, Aspect, Method, Texture
+from frothexpert.vision.texture import ROBUST, Method, Texture
 
 _MOST_THREADS = 16  # each holds frames in memory, and Python's own share stops more from helping
 
@@ -36,6 +36,7 @@ class Finding:
     thumbnail: np.ndarray | None = None
     quality: usability.Quality | None = None
     texture: Texture | None = None
+    relit: tuple[Texture, ...] = ()  # in the method's other lights, when learning
     score: Score | None = None
     measurements: dict[str, float] = field(default_factory=dict)
 
@@ -74,6 +75,7 @@ class Examiner:
     measure: bool = False
     signature: bool = False
     mm_per_pixel: float | None = None
+    learning: bool = False  # the findings are for a baseline
 
     def findings(self, samples: Iterable[Sample]) -> Generator[Finding]:
         """One for each sample, in order. Only a few frames are held at a time."""
@@ -110,15 +112,14 @@ class Examiner:
         if problem := usability.problem_with(quality, baseline.usual if baseline else None):
             return Finding(name, time, problem)
 
-        texture = (baseline.method if baseline else self.method).texture(picture)
+        method = baseline.method if baseline else self.method
+        texture = method.texture(picture)
         # Asked for late, so that the thread which is decoding it has had time to finish.
         if last and (earlier := last.picture()) and usability.repeats(picture, earlier):
             return Finding(name, time, usability.FROZEN)
         measurements = self._measure(picture, shot, before, last) if self.measure else {}
         if self.signature:
-            measurements |= signature(
-                picture, [Aspect(1, 0.2, EDGES).tud(picture), Aspect(3, 0.6).tud(picture)]
-            )
+            measurements |= signature(picture)
         return Finding(
             name,
             time,
@@ -126,6 +127,10 @@ class Examiner:
             thumbnail=picture.levels[EIGHTH],
             quality=quality,
             texture=texture,
+            relit=tuple(
+                method.texture(Picture(light(picture.gray), self.region))
+                for light in (method.lights if self.learning else ())
+            ),
             score=baseline.score(texture) if baseline else None,
             measurements=measurements,
         )

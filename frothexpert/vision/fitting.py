@@ -1,4 +1,7 @@
-"""Learning a baseline from normal frames, and saying how good it is."""
+"""Learning a baseline from normal frames, and saying how good it is.
+
+`rows` have the shape (frames, lights, weights), with each frame's own light first.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -22,7 +25,7 @@ MOST_FRAMES = 4_000  # more are thinned evenly
 STRANGER = "its texture is unlike the rest"
 
 _BLOCKS = 5
-_DEVIATIONS = 2.1  # of log TQ on held-out blocks, above its mean: 98% of a normal distribution
+_DEVIATIONS = 2.0  # of log TQ on held-out blocks, above its mean: 2.3% of a bell curve lie higher
 _PAPER_CONFIDENCE = 0.95
 _CORE = 0.75  # share of the frames that strangers are judged against
 _STRANGE = 7  # times the median TQ
@@ -85,23 +88,24 @@ def fit_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline,
     assert intake.variation
 
     names, textures, qualities = zip(*intake.frames.items, strict=True)
+    rows = np.array([[texture.row for texture in lit] for lit in textures])
     usual = Quality(*np.median(qualities, axis=0).tolist())
     reasons = [problem_with(quality, usual) for quality in qualities]
     if method.held_out:
-        for index in _strangers(np.array([texture.row for texture in textures]), method):
+        for index in _strangers(rows, method):
             reasons[index] = reasons[index] or STRANGER
     for name, why in zip(names, reasons, strict=True):
         if why:
             intake.leave_out(name, why)
-    kept = [texture for texture, why in zip(textures, reasons, strict=True) if not why]
+    kept = [lit[0] for lit, why in zip(textures, reasons, strict=True) if not why]
     intake.require_enough(len(kept))
 
-    rows, peaks = np.array([t.row for t in kept]), np.array([t.peak for t in kept])
-    monitor, limit = fit_with_limit(rows, method)
+    rows, peaks = rows[[not why for why in reasons]], np.array([t.peak for t in kept])
+    monitor, limit = _fit_with_limit(rows, method)
     normal = Texture(np.mean([t.weights for t in kept], axis=0), float(np.median(peaks)))
     report = Report(
         len(kept),
-        _independent(rows, monitor),
+        _independent(rows[:, 0], monitor),
         _drift(peaks),
         1 - len(kept) / len(textures) * intake.frames.seen / intake.seen,
         intake.reasons.total(),
@@ -117,7 +121,7 @@ class _Intake:
 
     def __init__(self) -> None:
         self.seen = 0
-        self.frames: Spread[tuple[str, Texture, Quality]] = Spread(MOST_FRAMES)
+        self.frames: Spread[tuple[str, tuple[Texture, ...], Quality]] = Spread(MOST_FRAMES)
         self.left_out: list[tuple[str, str]] = []
         self.reasons: Counter[str] = Counter()
         self.cut: Cut | None = None
@@ -138,7 +142,7 @@ class _Intake:
                 place=Place(finding.name),
                 cure="Learn a baseline from frames of one size, from one camera.",
             )
-        self.frames.add((finding.name, finding.texture, finding.quality))
+        self.frames.add((finding.name, (finding.texture, *finding.relit), finding.quality))
         self.variation.add(thumbnail)
 
     def leave_out(self, name: str, why: str) -> None:
@@ -151,42 +155,43 @@ class _Intake:
             causes = (f"; {count} left out, as {why}" for why, count in self.reasons.most_common(3))
             raise InputError(
                 f"too few frames for a baseline: {frames} usable{''.join(causes)}",
-                cure=f"Give at least {FEWEST_FRAMES} frames of normal froth; 150 or more are better.",
+                cure=f"Give at least {FEWEST_FRAMES} frames of normal froth; 150 are better.",
                 code="too-few-frames",
             )
 
 
-def fit_with_limit(rows: np.ndarray, method: Method) -> tuple[PCAMonitor, float]:
+def _fit_with_limit(rows: np.ndarray, method: Method) -> tuple[PCAMonitor, float]:
     """The monitor of normal rows, and its limit on TQ."""
     monitor = _fit(rows, method)
     if method.held_out:
         # Neighbouring frames are alike, so the textbook limits are too tight for later ones.
         # A quantile of so few frames would rest on the two or three highest.
-        logs = np.log(_held_out_tq(rows, np.full(len(rows), True), method) + 1e-9)
+        logs = np.log(held_out_tq(rows, np.full(len(rows), True), method) + 1e-9)
         return monitor, float(np.exp(logs.mean() + _DEVIATIONS * logs.std()))
     return monitor, tq_of(monitor.t2_limit(_PAPER_CONFIDENCE), monitor.q_limit(_PAPER_CONFIDENCE))
 
 
 def _fit(rows: np.ndarray, method: Method) -> PCAMonitor:
-    return PCAMonitor.fit(rows, explained=method.explained, noise=method.noise)
+    table = rows.reshape(-1, rows.shape[-1])
+    return PCAMonitor.fit(table, explained=method.explained, noise=method.noise)
 
 
-def _held_out_tq(rows: np.ndarray, trusted: np.ndarray, method: Method) -> np.ndarray:
-    """Each row's TQ against the trusted rows of the other blocks."""
+def held_out_tq(rows: np.ndarray, trusted: np.ndarray, method: Method) -> np.ndarray:
+    """Each frame's TQ, in its own light, against the trusted frames of the other blocks."""
     block = np.arange(len(rows)) * _BLOCKS // len(rows)
     scores = np.empty(len(rows))
     for held in range(_BLOCKS):
-        monitor, own = _fit(rows[trusted & (block != held)], method), rows[block == held]
+        monitor, own = _fit(rows[trusted & (block != held)], method), rows[block == held, 0]
         scores[block == held] = tq_of(monitor.t2(own), monitor.q(own))
     return scores
 
 
 def _strangers(rows: np.ndarray, method: Method) -> np.ndarray:
-    """The rows far from a core of the most alike, so that strangers cannot vouch for each other."""
-    deviations = np.abs(rows - np.median(rows, axis=0))
+    """Frames far from a core of the most alike, so that strangers cannot vouch for each other."""
+    deviations = np.abs(rows[:, 0] - np.median(rows[:, 0], axis=0))
     scores = (deviations / (np.median(deviations, axis=0) + 1e-12)).sum(axis=1)
     for _ in range(3):
-        scores = _held_out_tq(rows, scores <= np.quantile(scores, _CORE), method)
+        scores = held_out_tq(rows, scores <= np.quantile(scores, _CORE), method)
     return np.flatnonzero(scores > _STRANGE * np.median(scores))
 
 

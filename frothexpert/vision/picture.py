@@ -6,6 +6,7 @@ import numpy as np
 from frothexpert.vision.region import Region
 
 FULL, HALF, QUARTER, EIGHTH = range(4)
+_NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
 _TILES_DOWN = 15
 _LIGHT_REACH = 2.0  # in tiles: the distance over which lighting is taken to be even
 
@@ -18,6 +19,7 @@ class Picture:
     """
 
     def __init__(self, gray: np.ndarray, region: Region | None = None) -> None:
+        self.gray = gray  # the whole frame
         self.size = gray.shape[1], gray.shape[0]
         self.cut = (region or _WHOLE).cut(gray.shape)
         self.masks = self.cut.masks
@@ -42,12 +44,23 @@ class Picture:
         )
         self._contrast = total / np.maximum(count, 1e-6)
         self._contrasts: dict[int, np.ndarray] = {}
+        self._edges: dict[int, np.ndarray] = {}
 
     def tiles(self, image: np.ndarray) -> np.ndarray:
         """The mean over each tile of an image at half size."""
         down, across = (side // self._tile for side in image.shape)
         whole = image[: down * self._tile, : across * self._tile]
         return cv2.resize(whole, (across, down), interpolation=cv2.INTER_AREA)
+
+    def edges(self, level: int) -> np.ndarray:
+        """The range of gray around each pixel at half size, scaled down to a level from there."""
+        if level not in self._edges:
+            self._edges[level] = (
+                cv2.morphologyEx(self.levels[HALF], cv2.MORPH_GRADIENT, _NEIGHBOURHOOD)
+                if level == HALF
+                else cv2.pyrDown(self.edges(level - 1))
+            )
+        return self._edges[level]
 
     def contrast(self, level: int) -> np.ndarray:
         """The standard deviation of gray around each pixel of a level."""

@@ -1,5 +1,6 @@
 """The two ways from a picture to its TUDs and kernel weights: the paper's, and the default."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,13 +8,11 @@ import cv2
 import numpy as np
 
 from frothexpert.vision.kernels import KERNELS, kernel_weights
+from frothexpert.vision.lighting import brighter, hazier
 from frothexpert.vision.picture import EIGHTH, FULL, HALF, QUARTER, Picture
 from frothexpert.vision.texture_units import FLAT, unit_shares
 
-_NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
-
-# What can be drawn out of a picture before its texture units are counted.
-EDGES, GLINTS, CREASES = cv2.MORPH_GRADIENT, cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT
+GRAY, EDGES = "gray", "edges"
 
 
 class Aspect(NamedTuple):
@@ -23,12 +22,11 @@ class Aspect(NamedTuple):
     # Neighbours are equal within this share of the local contrast: the least noise breaks
     # exact equality.
     tolerance: float = 0
-    part: int | None = None  # None for the gray levels themselves
+    part: str = GRAY
 
     def tud(self, picture: Picture) -> np.ndarray:
-        image, slack = picture.levels[self.level], None
-        if self.part is not None:
-            image = cv2.morphologyEx(image, self.part, _NEIGHBOURHOOD)
+        image = picture.edges(self.level) if self.part == EDGES else picture.levels[self.level]
+        slack = None
         if self.tolerance:
             # Whole gray levels reach half a level further, which would tell in dim light.
             slack = cv2.convertScaleAbs(
@@ -60,6 +58,7 @@ class Method:
     explained: float  # of the variance, by the components that are kept
     noise: float  # added to each component's variance
     held_out: bool  # frames are vetted, and the limit set, on blocks left out of the fit
+    lights: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()  # that a baseline learns in too
 
     def tuds(self, picture: Picture) -> np.ndarray:
         return np.array([aspect.tud(picture) for aspect in self.aspects])
@@ -74,16 +73,16 @@ class Method:
 ROBUST = Method(
     "robust",
     (
-        Aspect(HALF, 0.4),
-        Aspect(HALF, 0.2, EDGES),
-        Aspect(QUARTER, 0.1, GLINTS),
-        Aspect(QUARTER, 0.2, CREASES),
-        Aspect(EIGHTH, 0.4, GLINTS),
+        Aspect(HALF, 0.4),  # the surface
+        Aspect(HALF, 0.2, EDGES),  # its glints and creases
+        Aspect(QUARTER, 0.2, EDGES),  # how they crowd together
+        Aspect(EIGHTH, 0.6),  # whole bubbles
     ),
     orderings=8,
     explained=0.999,
     noise=0.04,
     held_out=True,
+    lights=(brighter, hazier),
 )
 PAPER = Method("paper", (Aspect(FULL),), orderings=1, explained=0.9, noise=0.0, held_out=False)
 METHODS = {method.name: method for method in (ROBUST, PAPER)}

@@ -8,6 +8,7 @@ import numpy as np
 from frothexpert.vision.picture import EIGHTH, HALF, QUARTER, Picture
 
 DARK = "the picture is too dark"
+FAINT = "the picture is too faint, from fog or a failing lamp"
 BLOWN_OUT = "the picture is blown out"
 BLANK = "the picture is blank"
 BLOCKED = "the view is blocked"
@@ -50,15 +51,17 @@ def problem_with(quality: Quality, usual: Quality | None = None) -> str | None:
     Each bound lies outside what real froth shows, from the smoothest to the coarsest, so that a
     change in the froth is not blamed on the camera.
     """
-    saturated, featureless, sharpness, noise = 0.25, 0.35, 0.0, np.inf
+    saturated, featureless, sharpness, noise, contrast = 0.25, 0.35, 0.0, np.inf, 0.0
     if usual:
         saturated = min(saturated, max(0.15, 3 * usual.saturated))
         featureless = min(featureless, usual.featureless + 0.17)
         sharpness, noise = min(0.21, 0.65 * usual.sharpness), 4 * usual.sharpness
+        contrast = 0.36 * usual.contrast
     failed = {
         DARK: quality.brightest < 35,
         BLOWN_OUT: quality.saturated > saturated,
         BLANK: quality.contrast < 5,
+        FAINT: quality.contrast < contrast,
         BLOCKED: quality.featureless > featureless,
         BLURRED: quality.sharpness < sharpness
         or quality.coarse_sharpness < 0.43

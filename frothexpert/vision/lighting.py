@@ -1,0 +1,24 @@
+"""A frame as it would look in other light, so that a baseline learns not to mind that.
+
+Measuring against the local contrast cancels dim and uneven light. It cannot undo glints that
+spread as they saturate, nor noise that shows through haze.
+"""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+
+def brighter(gray: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(gray, alpha=1.15)
+
+
+def hazier(gray: np.ndarray) -> np.ndarray:
+    return cv2.addWeighted(gray, 0.85, _veil(gray.shape), 1, 0)
+
+
+@lru_cache(maxsize=1)
+def _veil(shape: tuple[int, ...]) -> np.ndarray:
+    noise = np.random.default_rng(0).standard_normal(shape, np.float32)
+    return cv2.convertScaleAbs(noise, alpha=1.5, beta=30)
