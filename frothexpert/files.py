@@ -18,10 +18,9 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def decode(data: bytes, file: str) -> tuple[str, str]:
     """The text in `data`, and the name of its encoding."""
-    # Units and brackets look like noise to the default threshold.
-    match = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
+    # Units and brackets look like noise to the library's scoring, so it only says what decodes.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError("this is not a text file", place=Place(file), cure="Save it as UTF-8.")
     return str(match), match.encoding

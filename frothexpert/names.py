@@ -16,6 +16,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 def key(name: str) -> str:
     """The form in which names are compared: letter case, accents and spacing do not count."""
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", name)).casefold()
+    plain = plain.replace("’", "'").replace("‘", "'")  # as Word types an apostrophe
     return " ".join(_JOINER.sub(" ", plain).split())
 
 
