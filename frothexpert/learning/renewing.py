@@ -67,7 +67,7 @@ def train_candidate(
 
     known = {(e.seen, e.froth) for e in (serving or candidate).examples}
     new = [e for e in examples if (e.seen, e.froth) not in known]
-    right = Score.of(site, network, new).right if new else []
+    right = Score.of(site, network, new).right.tolist() if new else []
     unlearnt = [example for example, is_right in zip(new, right, strict=True) if not is_right]
     record = Record.of(site, network, examples, lessons.digest)
     record = replace(record, verdict=_verdict(number, comparison))

@@ -9,7 +9,9 @@ import numpy as np
 
 from frothexpert.network.layout import Layout
 
-_FOCUS = 1.5  # how strongly the telling groups are favoured
+_TREND = 0.5
+_FOCUS = 2  # how strongly the telling groups are favoured
+_FLOOR = 0.1  # of relevance, since a group may tell only together with another
 _VARIANCE = 10.0  # over all directions; the first weights and the rates are chosen to suit it
 
 
@@ -34,10 +36,11 @@ def basis(layout: Layout, inputs: np.ndarray, relevance: np.ndarray, components:
             continue
         code = np.eye(size)
         if group.ordered:
-            code += np.tri(size)  # "at least this much"
+            code = np.tri(size)  # "at least this much"; the first would always hold,
+            code[:, 0] = _TREND * np.arange(size)  # so it gives way to "the more, the more"
         code -= inputs[:, nodes].sum(axis=0) @ code / seen
         spread = np.sqrt(np.square(inputs[:, nodes] @ code).sum() / seen)
-        coding[nodes, nodes] = code * weight**_FOCUS / max(spread, 1e-3)
+        coding[nodes, nodes] = code * (weight + _FLOOR) ** _FOCUS / max(spread, 1e-3)
     coded = inputs @ coding
     variances, directions = np.linalg.eigh(coded.T @ coded / len(coded))
     scale = np.sqrt(_VARIANCE / max(variances.sum(), 1e-9))

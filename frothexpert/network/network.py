@@ -81,7 +81,7 @@ class Network:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Network":
         """Raises KeyError, TypeError or ValueError for anything that `to_dict` did not make."""
-        settings = {
+        settings: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["settings"].items()
         }
         experience = {name: np.array(part, float) for name, part in stored["experience"].items()}

@@ -17,16 +17,16 @@ class Settings:
     units: Units = "rectified"
     loss: Loss = "cross-entropy"  # on softmax outputs; "squared" is on sigmoid outputs
     optimiser: Literal["adam", "momentum"] = "adam"
-    rates: tuple[float, float] = (0.03, 0.03)
+    rates: tuple[float, float] = (0.05, 0.05)
     momenta: tuple[float, float] = (0.9, 0.9)
-    decay: float = 0.05  # Adam's decoupled weight decay
-    batch: int = 64
+    decay: float = 0.2  # Adam's decoupled weight decay
+    batch: int = 96
     presentations: int = 16_000
     passes: int = 20  # presentations per example, where that comes to more
     tolerance: float = 0.0  # stop once every output is this near its target on every example
     components: int = 48  # of the inputs, as basis.py finds them; 0 trains on the nodes themselves
-    blends: float = 0.5  # the share of presentations that blend two examples
-    gaps: float = 0.3  # the share that leave features out
+    blends: float = 0.7  # the share of presentations that blend two examples
+    gaps: float = 0.15  # the share that leave features out
     seed: int = 0
 
 

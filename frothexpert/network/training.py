@@ -18,8 +18,11 @@ from frothexpert.network.settings import Settings
 Progress = Callable[[float], None]  # takes the share that is done
 
 _ROUND = 250  # presentations between two looks at the tolerance
-_POOLING = 0.4
-_SCALES = (0.1, 1.3)  # sharper outputs would jump as belief shifts between values
+_SCALES = np.geomspace(0.05, 2, 30)
+_POOLING = 1.5  # pooled, the members are right more often than one alone, and are less sure
+_SHARPEST = ((100, 400), (1.0, 1.3))  # examples, and the largest scale with so many
+_FEW = 50
+_ENOUGH_TO_CALIBRATE = 2_000
 
 
 def train(
@@ -115,14 +118,14 @@ def _optimiser(weights: Weights, settings: Settings, *, steps: int) -> Adam | Mo
 def _calibrated(
     weights: Weights, inputs: np.ndarray, labels: np.ndarray, block: np.ndarray, settings: Settings
 ) -> Weights:
-    """Scale the outputs so that, on blocks left out, the mean top belief is the share right."""
+    """Scale the outputs so that beliefs fit what each member got right on the block it left out."""
     held = np.flatnonzero(block >= 0)
+    held = held[:: math.ceil(len(held) / _ENOUGH_TO_CALIBRATE)]
     sums = forward(weights, inputs[held], settings.units)[1][block[held], np.arange(len(held))]
-    # Laplace's rule: a few examples that are all right do not justify certainty.
-    right = (np.sum(sums.argmax(axis=1) == labels[held]) + 1) / (len(held) + 2)
-    # Pooled, the members are right more often than one alone, and are less sure.
-    right += _POOLING * right * (1 - right)
-    scales = np.geomspace(*_SCALES, 15)
-    top = [outputs(scale * sums, settings.loss).max(axis=1).mean() for scale in scales]
-    scale = np.interp(right, top, scales)
+    targets = np.eye(sums.shape[1])[labels[held]]
+    errors = np.square(outputs(_SCALES[:, None, None] * sums, settings.loss) - targets)
+    best = _POOLING * _SCALES[errors.sum(axis=(1, 2)).argmin()]
+    # A few examples say little either way, and never justify a sharp change between values.
+    scale = best ** (len(held) / (len(held) + _FEW))
+    scale = min(scale, np.interp(len(held), *_SHARPEST))
     return weights._replace(output=scale * weights.output, output_bias=scale * weights.output_bias)

@@ -22,7 +22,7 @@ from frothexpert.network.training import Progress
 from frothexpert.site import folders
 from frothexpert.site.model import Site
 from frothexpert.site.retirement import Retirement, retired_path, retirements
-from frothexpert.tables import Table, read_table
+from frothexpert.tables import Table, read_table, time_columns
 
 LABEL, DATE, ORE, RETIRED, NOTE = OWN_COLUMNS = ("froth", "date", "ore", "retired", "note")
 
@@ -143,7 +143,7 @@ def parse_examples(site: Site, table: Table, label: str, faults: list[Fault]) ->
         if (column := column_of(site, table, name))
     }
     types = Names("froth type", site.froth_types)
-    dates, ores = optional_text(table, DATE), optional_text(table, ORE)
+    dates, ores = _dates(table), optional_text(table, ORE)
     examples = []
     for row, typed in enumerate(table.text(label)):
         with collecting(faults, partial(table.place, row, label)):
@@ -159,6 +159,12 @@ def parse_examples(site: Site, table: Table, label: str, faults: list[Fault]) ->
             )
             examples.append(example)
     return examples
+
+
+def _dates(table: Table) -> list[str]:
+    """As they are written: only retiring by date needs to understand them."""
+    times = () if table.find(DATE) else time_columns(table)
+    return table.text(times[0]) if times else optional_text(table, DATE)
 
 
 def check_size(count: int, source: str) -> None:

@@ -24,8 +24,8 @@ class Retirement(schema.Table):
     ore: str | None = None
 
     def __str__(self) -> str:
-        parts = (self.ore and f"ore {self.ore}", self.before and f"before {self.before}")
-        return ", ".join(filter(None, parts))
+        parts = {"ore": self.ore, "before": self.before}
+        return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
 
     def takes(
         self, dates: Sequence[str], ores: Sequence[str], origins: Sequence[str]
@@ -45,7 +45,7 @@ class Retirement(schema.Table):
             ("is not a date", np.isnan(seconds[0]) & np.array(list(map(bool, dates)))),
             ("could have the day or the month first", older[0] != older[-1]),
         ):
-            for row in np.flatnonzero(rows & taken):
+            for row in np.flatnonzero(rows & taken).tolist():
                 raise InputError(
                     f'"{dates[row][:40]}" {cause}',
                     place=Place(origins[row]),

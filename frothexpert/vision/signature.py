@@ -1,7 +1,7 @@
 """A frame's signature: numbers from which a network can learn froth types, in any light.
 
-They are the shares of ten kinds of texture unit in each of the default method's two TUDs, and
-the shape of the picture's detail at four sizes.
+They are the shares of ten kinds of texture unit in each of two TUDs, and the shape of the
+picture's detail at four sizes. Sites keep them in their examples, so a name's meaning is fixed.
 """
 
 from functools import cache
@@ -9,15 +9,18 @@ from functools import cache
 import cv2
 import numpy as np
 
-from frothexpert.vision.picture import HALF, Picture
+from frothexpert.vision.picture import EIGHTH, HALF, Picture
 from frothexpert.vision.sight import SIGNATURE
+from frothexpert.vision.texture import EDGES, Aspect
 from frothexpert.vision.texture_units import UNITS
 
+_ASPECTS = Aspect(HALF, 0.2, EDGES), Aspect(EIGHTH, 0.6)  # fine, then broad
 
-def signature(picture: Picture, tuds: list[np.ndarray]) -> dict[str, float]:
-    """The numbers named in `SIGNATURE`. `tuds` are the default method's, of this picture."""
+
+def signature(picture: Picture) -> dict[str, float]:
+    """The numbers named in `SIGNATURE`."""
     # Logarithms, because the rare kinds say as much as the common ones.
-    shares = [np.log(np.bincount(_kinds(), tud) + 1e-4) for tud in tuds]
+    shares = [np.log(np.bincount(_kinds(), aspect.tud(picture)) + 1e-4) for aspect in _ASPECTS]
     numbers = np.concatenate([*shares, _detail_shapes(picture).T.ravel()])
     return dict(zip(SIGNATURE, numbers.tolist(), strict=True))
 
@@ -45,7 +48,7 @@ def _kinds() -> np.ndarray:
 
 def _detail_shapes(picture: Picture) -> np.ndarray:
     """For each band of detail: its skew (glints against creases), and how evenly it is spread."""
-    image = picture.levels[HALF].astype(np.float32)
+    image: np.ndarray = picture.levels[HALF].astype(np.float32)
     contrast, mask = picture.contrast(HALF) + 1, picture.masks[HALF]
     shapes = []
     for _ in range(4):

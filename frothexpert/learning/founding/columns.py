@@ -49,9 +49,17 @@ def survey(data: Path, label: str | None) -> tuple[Plan, Table, str, list[str]]:
 
     features, numbers = {}, []
     useless = defaultdict(list)
+    taken: set[str] = set()
     for column in columns:
-        table.layout.index(column.swapcase())  # refuses two columns of one name
+        if key(column) in taken:
+            raise InputError(
+                f'two columns are both named "{column}"',
+                place=table.layout.place(table.layout.header_line, table.layout.header),
+                cure="Rename or remove one of them.",
+                code="duplicate",
+            )
         name = RENAMED + column if key(column) in BUILT_IN else column
+        taken |= {key(column), key(name)}
         match _content(table, column, name):
             case Number() as number:
                 numbers.append(number)

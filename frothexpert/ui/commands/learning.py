@@ -57,7 +57,8 @@ def train(
     settings = replace(settings, hidden=hidden or settings.hidden, seed=seed)
     with terminal.progress_bar("Training") as progress:
         data = read_labelled(site, test, label, cell, progress) if test else None
-        training = train_candidate(site, settings, data and data.examples, lambda d: progress(d, 1))
+        cases = data.examples if data else None
+        training = train_candidate(site, settings, cases, lambda done: progress(done, 1))
     notes = data.notes if data else []
     content = {**training.to_json(), "notes": notes}
     view.show(site, view.training_view(site, training, notes), content, as_json=as_json)
