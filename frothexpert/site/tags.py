@@ -17,7 +17,8 @@ def tags_of(site: Site, cell: SiteCell) -> dict[str, tuple[Tag, ...]]:
             # Among several cells, a column named as the reading may well be another cell's.
             by_name = tag == signal or len(site.cells) == 1
             names = (tag, signal, *site.readings[signal].also_called) if by_name else (tag,)
-            tags[signal] = tuple(map(Tag, dict.fromkeys(names)))
+            unit = site.readings[signal].variable.unit
+            tags[signal] = tuple(Tag(name, unit=unit) for name in dict.fromkeys(names))
         elif key(signal) not in own:  # an imported system may have a "mode" of its own
             tags[signal] = (Tag(tag, holds_words=signal in (MODE, ORE)),)
     return tags

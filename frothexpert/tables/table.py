@@ -49,11 +49,12 @@ class Table:
         filled = [cell for cell in self.cells(column) if cell.strip()]
         return 2 * sum(map(is_number, filled)) > len(filled)
 
-    def numbers(self, column: str) -> Numbers:
+    def numbers(self, column: str, *, unit: str = "") -> Numbers:
+        """A number may have this unit beside it, or one that the column's heading states."""
         cells = self.cells(column)
         heading = self.layout.headings[self.layout.index(column)]
         try:
-            return parse_numbers(cells, self.layout.decimal_mark, heading)
+            return parse_numbers(cells, self.layout.decimal_mark, f"{heading} {unit}")
         except UnclearMark as unclear:
             (cell,) = unclear.args
             raise InputError(

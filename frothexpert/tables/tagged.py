@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,9 +22,11 @@ _QUALITY_NAMES = ("quality", "status", "calidad")
 _GOOD = re.compile(r"|good.*|ok|true|buen[ao]|19[2-9]|2[01]\d", re.I)  # OPC's are 192 to 219
 
 
-class Tag(NamedTuple):
+@dataclass(frozen=True)
+class Tag:
     name: str
     holds_words: bool = False  # as a cell's mode does
+    unit: str = field(default="", compare=False)  # which may stand beside its numbers
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def _series(tag: Tag, rows: np.ndarray, table: Table, column: str, quality: str 
     if tag.holds_words:
         words, values = positions_of(table.text(column))
     else:
-        values, others = table.numbers(column)
+        values, others = table.numbers(column, unit=tag.unit)
         if others:
             cells = table.cells(column)
             for row in np.flatnonzero(np.isnan(values)).tolist():

@@ -89,7 +89,7 @@ def samples():
 
 @pytest.fixture(scope="session")
 def imported(tmp_path_factory):
-    """Imports a text or its bytes, and gives a function from columns of inputs to those of outputs."""
+    """Imports text or bytes, and gives a function from columns of inputs to those of outputs."""
 
     def imported(text):
         file = tmp_path_factory.mktemp("system") / "system.txt"

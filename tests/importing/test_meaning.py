@@ -117,7 +117,8 @@ class System:
             yield f"{numbers} ({weight}) : {is_or + 1}"
 
     def fcl(self):
-        yield "FUNCTION_BLOCK VAR_INPUT v0, v1, v2 : REAL; END_VAR VAR_OUTPUT v3, v4 : REAL; END_VAR"
+        yield "FUNCTION_BLOCK VAR_INPUT v0, v1, v2 : REAL; END_VAR"
+        yield "VAR_OUTPUT v3, v4 : REAL; END_VAR"
         for number, sets in enumerate(self.sets):
             block = "FUZZIFY" if number < 3 else "DEFUZZIFY"
             yield f"{block} v{number} RANGE := (-5 .. 5);"

@@ -169,7 +169,7 @@ def test_linear_sugeno_outputs_are_refused(samples):
     ],
 )
 def test_too_many_rules_are_refused(samples, form, old, rule):
-    with pytest.raises(InputError, match="limit of 10,?000 rules"):
+    with pytest.raises(InputError, match=r"limit of 10,?000 rules"):
         read_system(samples[form].replace(old, old + rule * 10_001), "valve")
 
 

@@ -32,6 +32,10 @@ def test_a_column_is_found_by_name_alias_or_tag(tank, table, lines, column):
     assert echoes(lines(site, table(f"Timestamp,{column}", [(0, 70)]))) == [0.5]
 
 
+def test_a_number_may_have_its_readings_own_unit_beside_it(tank, table, lines):
+    assert echoes(lines(tank(), table("time,level", [(0, "70 mm"), (1, "70 cm")]))) == [0.5, None]
+
+
 def test_times_keep_an_offset_where_one_is_known(tank, table, lines):
     (line,) = lines(tank(), table("time,level", [(0, 70)]), "--zone", "America/Lima")
     assert line["time"] == "2024-03-14T08:00:00-05:00"

@@ -82,7 +82,7 @@ def replay(
         if episodes and not replayed.timed:
             raise replayed.exports[0].lacks_times("episodes need times")
         _run(replayed, replayed.steps(progress), csv, lines=lines)
-    found = summary(replayed)
+    found = summary(replayed, most_episodes=None if show_all or episodes or as_json else view.SHOWN)
     if episodes:
         columns = ("only", *EPISODE_COLUMNS) if other else EPISODE_COLUMNS
         listed = found.get("against", found)["episodes"]

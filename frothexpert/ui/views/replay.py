@@ -13,8 +13,8 @@ from frothexpert.ui.views.consultation import indented
 
 Summary = dict[str, Any]  # as workbench/replay/summary.py makes it
 
-_SHOWN = 12  # lines of a list, without --all
-_CAUSES_SHOWN = 3
+SHOWN = 12  # lines of a list, without --all
+_CAUSES = 3
 _KINDS = {"only here": "only with this site", "only there": "only with the other"}
 
 
@@ -27,7 +27,7 @@ def history_view(found: Summary, *, show_all: bool = False) -> Group:
     held = f", with {listed(extras, 'and')}" if extras else ""
     table = grid(None, "right", None)
     signals = sorted(found["signals"].items(), key=lambda item: not item[1]["unknown"])
-    for name, signal in signals if show_all else signals[:_SHOWN]:
+    for name, signal in signals if show_all else signals[:SHOWN]:
         source = "" if name.endswith(signal["tag"]) else f" ← {signal['tag']}"
         cells = (f"{name}{source}", counted(signal["samples"], "sample"), _unknown(signal))
         table.add_row(*map(plain, cells))
@@ -35,7 +35,7 @@ def history_view(found: Summary, *, show_all: bool = False) -> Group:
     return Group(
         plain(f"{counted(found['rows'], 'row')}, {span}{held}.", "heading"),
         *([indented(table)] if signals else []),
-        *_more(signals, show_all),
+        *_more(len(signals), show_all),
         *([indented(plain(absent, "quiet"))] if signals and found["absent"] else []),
         *(plain(f"Note: {note}", "abnormal") for note in found["notes"]),
     )
@@ -45,8 +45,8 @@ def _unknown(signal: Summary) -> str:
     causes = sorted(signal["unknown"].items(), key=lambda item: -item[1])
     if not causes:
         return ""
-    named = [f"{count:,} {cause}" for cause, count in causes[:_CAUSES_SHOWN]]
-    if rest := sum(count for _, count in causes[_CAUSES_SHOWN:]):
+    named = [f"{count:,} {cause}" for cause, count in causes[:_CAUSES]]
+    if rest := sum(count for _, count in causes[_CAUSES:]):
         named.append(f"{rest:,} more")
     return f"unknown: {', '.join(named)}"
 
@@ -70,7 +70,7 @@ def replay_view(found: Summary, *, show_all: bool = False) -> Group:
     elif not found["values"]:
         parts += ["", plain("Nothing was advised on any row.", "heading")]
     if found["episodes"]:
-        parts += ["", plain("Episodes", "heading"), *_episodes(found, found["episodes"], show_all)]
+        parts += ["", plain("Episodes", "heading"), *_episodes(found, found, "notices", show_all)]
     if found["notices"] is not None:
         line = _rate(found)
         if busiest := found["busiest_hour"]:
@@ -98,25 +98,26 @@ def comparison_view(found: Summary, other: str, *, show_all: bool = False) -> Gr
         parts.append(indented(table))
     if against["episodes"]:
         heading = plain("Episodes: + only with this site, - only with the other", "heading")
-        parts += ["", heading, *_episodes(found, against["episodes"], show_all)]
+        parts += ["", heading, *_episodes(found, against, "episodes_differing", show_all)]
     if found["notices"] is not None:
         parts += ["", plain(f"{_rate(found)}, against {_rate(against)}.", "heading")]
     return Group(*parts)
 
 
 def _episodes(
-    found: Summary, episodes: Sequence[Summary], show_all: bool
+    found: Summary, part: Summary, count: str, show_all: bool
 ) -> Iterator[RenderableType]:
+    episodes = part["episodes"]
     table = grid(None, "right", None)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
-    for episode in episodes if show_all else episodes[:_SHOWN]:
+    for episode in episodes if show_all else episodes[:SHOWN]:
         sign = {"here": "+ ", "there": "- ", None: ""}[episode.get("only")]
         lasted = format_duration(episode["seconds"]) + "+" * (episode["end"] is None)
         station = f"{episode['station']}: " if len(found["cells"]) > 1 else ""
         text = episode["text"].partition(", then wait")[0]
         table.add_row(*map(plain, (f"{sign}{_time(episode['start'])}", lasted, station + text)))
     yield indented(table)
-    yield from _more(episodes, show_all)
+    yield from _more(part[count], show_all)
 
 
 def _never_fired(found: Summary, show_all: bool) -> Iterator[RenderableType]:
@@ -136,14 +137,14 @@ def _never_fired(found: Summary, show_all: bool) -> Iterator[RenderableType]:
 
 
 def _few(names: Sequence[str], last: str, show_all: bool, *, quoted: bool = False) -> str:
-    shown = [f'"{n}"' if quoted else n for n in (names if show_all else names[:_SHOWN])]
+    shown = [f'"{n}"' if quoted else n for n in (names if show_all else names[:SHOWN])]
     rest = len(names) - len(shown)
     return listed([*shown, *[f"{rest:,} more (see --all)"] * (rest > 0)], last)
 
 
-def _more(lines: Sequence[object], show_all: bool) -> Iterator[RenderableType]:
-    if len(lines) > _SHOWN and not show_all:
-        yield indented(plain(f"and {len(lines) - _SHOWN:,} more (see --all)", "quiet"))
+def _more(lines: int, show_all: bool) -> Iterator[RenderableType]:
+    if lines > SHOWN and not show_all:
+        yield indented(plain(f"and {lines - SHOWN:,} more (see --all)", "quiet"))
 
 
 def _rate(found: Summary) -> str:

@@ -11,6 +11,7 @@ from frothexpert.errors import Fault, InputError, Place, collecting, located
 from frothexpert.inference.parser import too_many_rules
 from frothexpert.names import Names
 from frothexpert.workbench.importing import shapes
+from frothexpert.workbench.importing.fcl_operators import Operators, fill_in, operator_named
 from frothexpert.workbench.importing.fcl_text import FclText, Node
 from frothexpert.workbench.importing.shapes import Spelling
 from frothexpert.workbench.importing.system import (
@@ -45,19 +46,6 @@ _SHAPES = {
     "Discrete": shapes.POINTS,
     "Constant": shapes.CONSTANT,
 }
-_OPERATORS = {
-    "AND": {"MIN": "minimum", "PROD": "product"},
-    "OR": {"MAX": "maximum", "ASUM": "probabilistic sum", "PROBOR": "probabilistic sum"},
-    "ACT": {"MIN": "minimum", "PROD": "product"},
-    "ACCU": {
-        "MAX": "maximum",
-        "ASUM": "probabilistic sum",
-        "PROBOR": "probabilistic sum",
-        "SUM": "sum",
-    },
-}
-_DE_MORGAN = {"minimum": "maximum", "product": "probabilistic sum"}
-_DE_MORGAN |= {second: first for first, second in _DE_MORGAN.items()}
 _NUMERIC_TYPE = re.compile(r"L?REAL|U?[SDL]?INT", re.I)
 
 
@@ -74,7 +62,7 @@ class _Reader(FclText):
         self.faults: list[Fault] = []
         self.quantities: dict[str, Quantity] = {}  # FCL's names are the same in any letter case
         self.terms: dict[str, dict[str, str]] = {}  # quantity → a term as typed → its set's name
-        self.chosen: dict[tuple[str, str], tuple[str, Place]] = {}  # (setting, output) → operator
+        self.operators = Operators()
 
     def read(self) -> System:
         block, *others = self.parse().children
@@ -90,7 +78,7 @@ class _Reader(FclText):
                     step(section)
         if self.faults:
             raise InputError.of(self.faults)
-        self.apply_operators()
+        self.operators.apply(self.system)
         return self.system
 
     def declare(self, section: Node) -> None:
@@ -177,25 +165,12 @@ class _Reader(FclText):
             case "DEFAULT", _:
                 quantity.default = next(filter(math.isfinite, self.numbers(values)), None)
             case "ACCU", _:
-                if operator := self.operator(label, values):
-                    self.choose("ACCU", quantity.name, operator, self.at(label))
+                if operator := operator_named(label, values):
+                    self.operators.choose("ACCU", quantity.name, operator, self.at(label))
             case ("ENABLED", "TRUE") | ("LOCK", "FALSE" | ""):
                 pass
             case _:
                 raise unsupported(f'the setting "{label} {word[:40]}"', "Remove the line.")
-
-    def operator(self, label: Token, values: list[Token]) -> str | None:
-        word = " ".join(values)
-        if word.upper() in ("", "NONE") or (label.upper(), word.upper()) == ("ENABLED", "TRUE"):
-            return None
-        return meaning(f"{label.upper()} method", word, meaning("setting", label, _OPERATORS))
-
-    def choose(self, setting: str, output: str, operator: str, place: Place) -> None:
-        """A site has one `and` and one `or`, and an output has one ACT and one ACCU."""
-        first, where = self.chosen.setdefault((setting, output), (operator, place))
-        if first != operator:
-            what = f"a second {setting} method{output and f' for {output}'}"
-            raise unsupported(what, f"Use the same one as at {where}.", place)
 
     def rule_block(self, section: Node) -> None:
         _, title, *items = section.children
@@ -203,20 +178,16 @@ class _Reader(FclText):
         for item in (item for item in items if item.data == "setting"):
             label, *values = item.children
             with collecting(self.faults, self.at(item)):
-                if operator := self.operator(label, values):
+                if operator := operator_named(label, values):
                     stated[label.upper()] = (operator, self.at(item))
-        for one, other in (("AND", "OR"), ("OR", "AND")):
-            if one in stated:
-                stated.setdefault(other, (_DE_MORGAN[stated[one][0]], stated[one][1]))
-        for setting, operator in (("AND", "minimum"), ("OR", "maximum"), ("ACT", "minimum")):
-            stated.setdefault(setting, (operator, self.at(section)))
+        fill_in(stated, self.at(section))
         used: dict[tuple[str, str], None] = {}
         for item in (item for item in items if item.data == "rule"):
             with collecting(self.faults, self.at(item)):
                 self.rule(title or "", item, used)
         for setting, output in used:
             if setting in stated:
-                self.choose(setting, output, *stated[setting])
+                self.operators.choose(setting, output, *stated[setting])
 
     def rule(self, title: str, node: Node, used: dict[tuple[str, str], None]) -> None:
         _, label, either, *parts = node.children
@@ -269,7 +240,7 @@ class _Reader(FclText):
             raise unsupported(
                 f'"{name}" with no term', f"Write {name} IS and a term.", self.at(name)
             )
-        with located(self.at(words[0])):
+        with located(lambda: self.at(words[0])):
             if len(words) > 1:
                 cure = "Give one term after IS, and end the rule with a semicolon."
                 raise unsupported(f'the hedge "{words[0][:40]}"', cure)
@@ -278,14 +249,3 @@ class _Reader(FclText):
                 words[0] if words[0] in terms else Names(f"term of {name}", terms).find(words[0])
             )
         return Statement(quantity.name, terms[typed])
-
-    def apply_operators(self) -> None:
-        chosen = {pair: operator for pair, (operator, _) in self.chosen.items()}
-        self.system.conjunction = chosen.get(("AND", ""), "minimum")
-        self.system.disjunction = chosen.get(("OR", ""), "maximum")
-        for output in self.system.outputs:
-            output.implication = chosen.get(("ACT", output.name), "minimum")
-            output.aggregation = chosen.get(("ACCU", output.name), "sum")
-            if ("ACCU", output.name) not in chosen:
-                note = f"{output.name} has no ACCU, so its rules are summed, as in jFuzzyLogic."
-                self.system.notes.append(note)

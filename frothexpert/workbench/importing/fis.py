@@ -10,15 +10,12 @@ from frothexpert import limits
 from frothexpert.errors import Fault, InputError, Place, collecting, located
 from frothexpert.inference.parser import too_many_rules
 from frothexpert.workbench.importing import shapes
+from frothexpert.workbench.importing.fis_rules import RuleReader, numbers_in
 from frothexpert.workbench.importing.shapes import Spelling
 from frothexpert.workbench.importing.system import (
-    Compound,
-    ImportedRule,
     Quantity,
-    Statement,
     System,
     checked_range,
-    checked_weight,
     meaning,
     tidy,
     unsupported,
@@ -46,7 +43,6 @@ _WITHOUT_EFFECT = {"enabled": "1", "lockrange": "0", "lockprevious": "0", "lockv
 
 _SECTION = re.compile(r"\[\s*(system|rules|(?:in|out)put\s*\d{1,6})\s*\]", re.I)
 _SET = re.compile(r"'(.{0,200})'\s*:\s*'([^']*)'\s*,?\s*\[([^\]]*)\]")
-_RULE = re.compile(r"([^,()]*),([^()]*)\(([^()]*)\)\s*:\s*([12])(?:\.0*)?")
 _CURLY = str.maketrans("‘’", "''")
 
 
@@ -102,7 +98,7 @@ def read_fis(text: str, file: str) -> System:
     for output in system.outputs:
         output.implication, output.aggregation = implication, aggregation
     if not faults:  # rules count the sets, so one that was refused would shift the others
-        reader = _RuleReader(system)
+        reader = RuleReader(system)
         for number, place in enumerate(rule_lines, 1):
             with collecting(faults, place):
                 reader.add(number, place.source.strip())
@@ -172,9 +168,9 @@ def _quantity(section: _Section, known: Mapping[str, Spelling], faults: list[Fau
     with section.take("Name", "") as name:
         quantity = Quantity(tidy(_unquoted(name)) or section.title, section.place)
     with collecting(faults), section.take("Range") as value:
-        quantity.range = checked_range(_numbers(value.strip("[]")))
+        quantity.range = checked_range(numbers_in(value.strip("[]")))
     with collecting(faults), section.take("Default", "nan") as value:
-        quantity.default = next((n for n in _numbers(value) if math.isfinite(n)), None)
+        quantity.default = next((n for n in numbers_in(value) if math.isfinite(n)), None)
     count = 0
     while f"mf{count + 1}" in section.settings:
         count += 1
@@ -184,90 +180,19 @@ def _quantity(section: _Section, known: Mapping[str, Spelling], faults: list[Fau
                 cure = "Write it like MF1='low':'trimf',[0 1 2]."
                 raise InputError("this is not a membership function", cure=cure, code="syntax")
             spelling = meaning("membership function", parts[2], known)
-            quantity.add_set(parts[1], spelling.fuzzy_set(_numbers(parts[3])))
+            quantity.add_set(parts[1], spelling.fuzzy_set(numbers_in(parts[3])))
     with collecting(faults), section.take("NumMFs", str(count)) as value:
         _check_count(value, count, "membership functions")
     section.refuse_the_rest(faults)
     return quantity
 
 
-class _RuleReader:
-    """A rule is a set's number for each input and each output: 0 for none, negative for "not"."""
-
-    def __init__(self, system: System) -> None:
-        self.system = system
-        self._names = {id(q): list(q.sets) for q in (*system.inputs, *system.outputs)}
-        self._complements: dict[Statement, Statement] = {}
-
-    def add(self, number: int, line: str) -> None:
-        parts = _RULE.fullmatch(line)
-        if not parts or len(weights := _numbers(parts[3])) != 1:
-            raise InputError(
-                "this is not a rule", cure="Write it like 1 2, 3 (1) : 1.", code="syntax"
-            )
-        members = tuple(
-            Compound("not", (statement,)) if negated else statement
-            for _, statement, negated in self._statements(parts[1], self.system.inputs, "inputs")
-        )
-        conclusions = tuple(
-            self._complement(output, statement) if negated else statement
-            for output, statement, negated in self._statements(
-                parts[2], self.system.outputs, "outputs"
-            )
-        )
-        if not members or not conclusions:
-            missing = "conclusion" if members else "condition"
-            raise unsupported(f"a rule with no {missing}", "Remove it, and lower NumRules by one.")
-        condition = Compound("and" if parts[4] == "1" else "or", members)
-        rule = ImportedRule(str(number), condition, conclusions, checked_weight(weights[0]))
-        self.system.rules.append(rule)
-
-    def _statements(
-        self, text: str, quantities: list[Quantity], role: str
-    ) -> Iterator[tuple[Quantity, Statement, bool]]:
-        indices = _numbers(text)
-        if len(indices) != len(quantities):
-            raise InputError(
-                f"expected a number for each of {len(quantities)} {role}, but found {len(indices)}",
-                cure="Give 0 for one that the rule does not use.",
-            )
-        for quantity, index in zip(quantities, indices, strict=True):
-            names = self._names[id(quantity)]
-            if not abs(index) < len(names) + 1:
-                cure = f"Give a number from 1 to {len(names)}, or 0."
-                raise InputError(f"{quantity.name} has no set number {abs(index):g}", cure=cure)
-            if index != int(index):
-                raise unsupported(f'the hedge in "{index:g}"', "Use a whole number.")
-            if index:
-                yield quantity, Statement(quantity.name, names[int(abs(index)) - 1]), index < 0
-
-    def _complement(self, output: Quantity, statement: Statement) -> Statement:
-        if statement not in self._complements:
-            fuzzy = output.sets[statement.term]
-            if fuzzy.shape == "constant":
-                raise unsupported('"not" of a constant', "Conclude the constant that is meant.")
-            name = output.add_set(f"other than {statement.term}", shapes.complement(fuzzy))
-            self._complements[statement] = Statement(output.name, name)
-        return self._complements[statement]
-
-
 def _unquoted(value: str) -> str:
     return value.removeprefix("'").removesuffix("'").strip()
 
 
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(
-            f'expected numbers, but found "{text.strip()[:40]}"',
-            cure="Write them like 0 2.5 5.",
-            code="syntax",
-        ) from None
-
-
 def _check_count(stated: str, found: int, things: str) -> None:
-    if _numbers(stated) != [found]:
+    if numbers_in(stated) != [found]:
         raise InputError(
             f"the file promises {stated[:20]} {things}, but has {found}",
             cure="Check that the file is whole, and that they are numbered from 1.",

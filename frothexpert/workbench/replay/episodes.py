@@ -1,5 +1,6 @@
 """Episodes of advice: each notice that the live loop would have raised, until it cleared."""
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,8 @@ class Episodes:
                 self.all.append(self._standing[notice.id])
             elif notice and event.kind == "cleared":
                 episode = self._standing.pop(notice.id)
-                episode.end, episode.ending = event.time, event.text.rpartition(": ")[2]
+                episode.end = event.time
+                episode.ending = sys.intern(event.text.rpartition(": ")[2])
 
     def busiest_hour(self) -> tuple[float, int] | None:
         """The start of the 60 minutes in which most notices were raised, and how many were."""

@@ -20,7 +20,7 @@ from frothexpert.workbench.replay.recording import Recording
 from frothexpert.workbench.replay.running import Running
 from frothexpert.workbench.replay.wanted import Wanted
 
-_DEGREES_AT_ONCE = 2_000_000  # rows × rules × cells
+_DEGREES_AT_ONCE = 8_000_000  # rows × rules × cells
 _MOST_ROWS, _FEWEST_ROWS = 8_192, 64
 _READING_SHARE = 0.5  # of the work, for the progress bar
 

@@ -17,7 +17,7 @@ EPISODE_COLUMNS = (
 )  # fmt: skip
 
 
-def summary(replay: Replay) -> Json:
+def summary(replay: Replay, *, most_episodes: int | None = None) -> Json:
     here = replay.sides[0]
     content = {
         "rows": replay.rows,
@@ -38,9 +38,9 @@ def summary(replay: Replay) -> Json:
             if not (reading.camera or any(name in f.channels for f in here.feeders.values()))
         ],
         "notes": list(dict.fromkeys(notes(replay))),
-        **_outcome(replay, here),
+        **_outcome(replay, here, most_episodes),
     }
-    return content | {"against": _against(replay)} if replay.comparison else content
+    return content | {"against": _against(replay, most_episodes)} if replay.comparison else content
 
 
 def _when(replay: Replay, time: float) -> str | int:
@@ -48,7 +48,7 @@ def _when(replay: Replay, time: float) -> str | int:
     return replay.stamp(time) if replay.timed else int(time) + 1
 
 
-def _outcome(replay: Replay, side: Running) -> Json:
+def _outcome(replay: Replay, side: Running, most: int | None) -> Json:
     episodes = side.episodes.all if side.episodes else []
     notices: Counter[Key] = Counter((e.station, e.action) for e in episodes)
     seconds: defaultdict[Key, float] = defaultdict(float)
@@ -69,7 +69,7 @@ def _outcome(replay: Replay, side: Running) -> Json:
         "notices": len(episodes) if side.episodes else None,
         "notices_per_hour": replay.per_hour(len(episodes)) if side.episodes else None,
         "busiest_hour": busiest and {"from": replay.stamp(busiest[0]), "notices": busiest[1]},
-        "episodes": [_episode(replay, episode) for episode in episodes],
+        "episodes": [_episode(replay, episode) for episode in episodes[:most]],
         "rules": len(side.site.rulebase.rules),
         "never_fired": {rule.name: lacked for rule, lacked in side.never_fired().items()},
     }
@@ -93,7 +93,7 @@ def _episode(replay: Replay, episode: Episode) -> Json:
     }
 
 
-def _against(replay: Replay) -> Json:
+def _against(replay: Replay, most: int | None) -> Json:
     assert replay.comparison
     here, there = replay.sides
     changed = []
@@ -106,7 +106,8 @@ def _against(replay: Replay) -> Json:
             asdict(d) | {"first": _when(replay, d.first), "last": _when(replay, d.last)}
             for _, d in sorted(replay.comparison.differences.items())
         ],
-        "episodes": [{"only": side, **_episode(replay, episode)} for side, episode in changed],
+        "episodes_differing": len(changed),
+        "episodes": [{"only": side, **_episode(replay, e)} for side, e in changed[:most]],
         "notices": theirs,
         "notices_per_hour": None if theirs is None else replay.per_hour(theirs),
     }
