@@ -50,9 +50,13 @@ def format_duration(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def format_number(value: float, unit: str = "") -> str:
-    """At most six significant digits, never in scientific notation for plant-sized values."""
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def format_number(value: float, unit: str = "", digits: int = 6) -> str:
+    """At most so many significant digits, and never scientific notation for a large value."""
     if not math.isfinite(value):
         return "unknown"
-    text = f"{value:.0f}" if abs(value) >= 1e5 else f"{value:.6g}"
+    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
     return f"{text}{unit}" if unit in ("", "%") else f"{text} {unit}"

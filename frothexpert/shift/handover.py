@@ -232,9 +232,9 @@ def _signs(rates: Sequence[track_record.Rate]) -> Section:
 
 def say_series(series: Series) -> str:
     values = [value for _, value in series.points]
-    low, high, last = (float(f"{v:.3g}") for v in (min(values), max(values), values[-1]))
-    span = f" ({format_number(low)} to {format_number(high)})" if low != high else ""
-    return f"{format_number(last, series.unit)}{span}"
+    low, high = (format_number(value, digits=3) for value in (min(values), max(values)))
+    span = f" ({low} to {high})" if low != high else ""
+    return f"{format_number(values[-1], series.unit, 3)}{span}"
 
 
 def _share(cases: int, chances: int, noun: str = "") -> str:

@@ -68,6 +68,8 @@ class Journal:
     def __init__(self, state: Path) -> None:
         self.path = journal_path(state)
         state.mkdir(exist_ok=True)
+        if not self.path.exists():
+            self.path.touch()  # SQLite would deny the group, whatever the umask
         with self._guarded():
             self._db = sqlite3.connect(self.path, timeout=10, isolation_level=None)
             self._db.execute("PRAGMA synchronous = FULL")

@@ -30,6 +30,7 @@ class Notice:
     state: State = State.NEW
     until: float = 0.0  # when being shelved or answered ends
     stopped: str = ""  # why the move is not to be made after all
+    returned: bool = False  # within the quiet time after it had cleared
     evidence_lost: bool = False
     weak_since: float | None = None
     lost_since: float | None = None

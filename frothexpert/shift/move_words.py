@@ -12,7 +12,7 @@ def say_move(site: Site, lever: str, amount: float) -> str:
     known = site.levers.get(lever)
     if known is None or not math.isfinite(amount):
         return f"{lever} moved"
-    size = format_number(abs(amount), known.step_unit)
+    size = format_number(abs(amount), known.step_unit, 3)
     return f"{known.position or lever} {'up' if amount > 0 else 'down'} by {size}"
 
 

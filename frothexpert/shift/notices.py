@@ -20,6 +20,8 @@ from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, State
 from frothexpert.shift.moves import Moves, vet
 from frothexpert.site import Site
 
+_CHATTER = 5  # times as long to clear, for a notice that came back soon after clearing
+
 
 class Notices:
     def __init__(self, site: Site, ledger: Ledger | None = None) -> None:
@@ -113,7 +115,7 @@ class Notices:
         if notice.state == State.SHELVED:
             if now < notice.until:
                 return
-            notice.state, notice.weak_since = State.NEW, now - settings.clear_after
+            notice.state, notice.weak_since = State.NEW, now - _CHATTER * settings.clear_after
             yield Event(now, "unshelved", advice.station, notice.title, notice)
         looked = _looked(rulings, cells, row)
         if notice.state == State.ANSWERED and (
@@ -143,7 +145,8 @@ class Notices:
             notice.weak_since = None
             return
         notice.weak_since = now if notice.weak_since is None else notice.weak_since
-        if now - notice.weak_since >= settings.clear_after:
+        patience = settings.clear_after * (_CHATTER if notice.returned else 1)
+        if now - notice.weak_since >= patience:
             self.ledger.failures.get(advice.station, {}).pop(advice.action, None)
             yield from self._close(notice, now, "no longer called for", quiet=True)
 
@@ -211,6 +214,7 @@ class Notices:
                 yield from self._close(other, now, f"the advice is now to {action.name}")
         advice, stopped = vet(self.site, self.ledger, advice, now)
         notice = Notice(self.ledger.next_id, advice, now, stopped=stopped)
+        notice.returned = not looked and self._quiet(key, now)
         self.ledger.next_id += 1
         self.ledger.notices.append(notice)
         del self._asked_since[key]

@@ -9,7 +9,7 @@ from frothexpert.advice.answers import Consultation
 from frothexpert.advice.evidence import LOOK, Moment
 from frothexpert.advice.knowledge import CAMERA
 from frothexpert.advice.plant import RUNNING
-from frothexpert.quantities import format_duration
+from frothexpert.quantities import format_duration, significant
 from frothexpert.shift.board import Card, ShownReading
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.intake import Sampled
@@ -139,7 +139,7 @@ class Post:
 
 def trend_point(card: Card, now: float) -> TrendPoint:
     readings = {
-        reading.name: float(f"{reading.value:.4g}")
+        reading.name: significant(reading.value, 4)
         for reading in card.readings
         if reading.value is not None and reading.source != CAMERA
     }

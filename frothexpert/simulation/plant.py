@@ -4,6 +4,7 @@ import math
 import random
 from functools import cache
 
+from frothexpert.quantities import significant
 from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.instruments import Cells, camera_troubles
 from frothexpert.shift.intake import Intake, Sampled
@@ -58,7 +59,7 @@ class SimulatedPlant:
         intake = Intake()
         for cell, readings in self._readings.items():
             for name, value in readings.items():
-                noisy = float(f"{value * self._random.gauss(1, _NOISE):.3g}")
+                noisy = significant(value * self._random.gauss(1, _NOISE), 3)
                 intake.values[cell, name] = Sampled(noisy, now, "simulated")
         for cell, window in self._windows.items():
             looks = [u.froth for u in self.upsets if cell in u.cells and u.froth != NORMAL]

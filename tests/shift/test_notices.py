@@ -37,7 +37,7 @@ def test_a_real_upset_is_advised_within_two_minutes_and_a_blip_never(shift):
     assert shift.showing[LOWER].advice.move.trial
 
 
-@pytest.mark.parametrize("memory", [0, 0.8, 0.95])
+@pytest.mark.parametrize("memory", [0, 0.9, 0.95, 0.99])
 def test_a_noisy_but_steady_cell_raises_at_most_one_notice_an_hour(advisor, memory):
     noise, tq, hours = random.Random(1), [0.0], 12
     while len(tq) < hours * 720:

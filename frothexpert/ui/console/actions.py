@@ -57,7 +57,7 @@ def done(session: Session) -> None:
     lines = [f"Done: {_about(notice)}", "Enter confirms it."]
     if move:
         way = "up" if move.change > 0 else "down"
-        advised = format_number(abs(move.change), move.step_unit)
+        advised = format_number(abs(move.change), move.step_unit, 3)
         lines[1] = f"How far did {move.instrument} go {way}? Enter alone means {advised}."
     typed = _confirming(session, lambda size, sure: desk.done(notice.id, size, sure=sure))
     session.open(Prompt(session, lines, typed))

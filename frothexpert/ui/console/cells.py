@@ -145,7 +145,7 @@ class Detail(Panel):
                 value = plain(reading.flaw, "abnormal")
             else:
                 unit = site.readings[reading.name].variable.unit
-                value = plain(format_number(float(f"{reading.value:.3g}"), unit))
+                value = plain(format_number(reading.value, unit, 4))
             age = plain(f"  {_age(now - reading.sampled)}, {reading.source}", "quiet")
             yield Text.assemble(name, " ", value, age)
 
