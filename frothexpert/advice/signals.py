@@ -160,13 +160,23 @@ def _steps(
         position = run.perception.numbers.get(lever.position or "", start)
         start = np.where(np.isnan(start), position, start)
     low, high = next(iter(served.values())).perception.cell.limits[lever.name]
-    per_step = np.abs(start) / 100 if lever.percent else 1
-    target = np.clip(np.round(start + change * per_step, 9), low, high)
-    room = np.where(sign * (target - start) > 0, target - start, 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # A percentage of a position of zero has no size, so the rules' own step stands.
-        made = np.where((room != 0) & (per_step == 0), change, np.nan_to_num(room / per_step))
+    # A percentage of nothing is no move, so from zero it is a percentage of the limits' span.
+    per_step = np.where(start == 0, high - low, np.abs(start)) / 100 if lever.percent else 1
+    target = start + change * per_step
+    # From outside its limits, a lever is brought back to the nearer one, however far that is.
+    target = np.clip(np.round(_settable(start, target) if lever.percent else target, 9), low, high)
+    made = np.where(sign * (target - start) > 0, (target - start) / per_step, 0)
     return Steps(np.where(np.isnan(start), change, made).round(6), start, target, trial)
+
+
+def _settable(start: Floats, target: Floats) -> Floats:
+    """Three significant digits, or more for a fine move. Rounding never lengthens the move."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        coarsest = np.minimum(np.maximum(abs(start), abs(target)) / 100, abs(target - start) / 3)
+        digit = 10 ** np.floor(np.log10(coarsest))
+        digits = np.round(target / digit, 6)
+        rounded = np.where(target > start, np.floor(digits), np.ceil(digits)) * digit
+    return np.where(target == start, target, rounded)
 
 
 def _strongest(votes: Sequence[tuple[str, Floats]], *, trial: bool) -> Floats:

@@ -11,9 +11,10 @@ from frothexpert.names import key, listed
 _ROUNDING = 0.02  # 34% + 34% + 33% is meant as all
 _NUMBER = r"(?P<number>[-+]?(?:\d+(?:[.,]\d+)?|\.\d+))\s*(?P<percent>%|percent\b)?"
 _BELIEF_FIRST = re.compile(rf"{_NUMBER}\s*(?P<value>\S.*)", re.IGNORECASE)
-_BELIEF_LAST = re.compile(rf"(?P<value>.*[^\s(:])[\s(:]+{_NUMBER}\)?", re.IGNORECASE)
+_BELIEF_LAST = re.compile(rf"(?P<value>.*[^\s(:=])[\s(:=]+{_NUMBER}\)?", re.IGNORECASE)
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _AND = re.compile(r"(?:^|\s)(?:and|or|&)\s|/", re.IGNORECASE)
+_NEXT_SHARE = re.compile(r"(?<=[^\W\d])(?<!\bis)(?<!\bare) (?=\d[\d.]* ?% ?[^\W\d])", re.IGNORECASE)
 _COLON = re.compile(r"[:=]|\s(?:is|are)\s", re.IGNORECASE)
 QUOTES = " \"'“”‘’"
 _UNSEEN = {"unknown", "can't see", "can’t see", "cannot see", "?", "-"}
@@ -105,7 +106,15 @@ def _parts(vocabulary: Vocabulary, clause: str) -> Iterator[str]:
         whole = _is_value(vocabulary, _COLON.split(chunk)[-1].strip())
         for part in [chunk] if whole and len(_COLON.split(chunk)) <= 2 else _AND.split(chunk):
             if part := part.strip(QUOTES):
-                yield part
+                yield from _unpunctuated(vocabulary, part)
+
+
+def _unpunctuated(vocabulary: Vocabulary, part: str) -> list[str]:
+    """`colour 60% dark brown 40% dark gray`, with its colon and commas put back."""
+    first, *rest = _NEXT_SHARE.split(part)
+    if rest and vocabulary.names.get(first):
+        return [f"{first}: {rest[0]}", *rest[1:]]
+    return [first, *rest] if _BELIEF_FIRST.fullmatch(_COLON.split(first)[-1].strip()) else [part]
 
 
 def _is_value(vocabulary: Vocabulary, text: str) -> bool:

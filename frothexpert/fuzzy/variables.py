@@ -44,5 +44,6 @@ class Variable:
         parts = [np.linspace(self.low, self.high, _CELLS + 1)]
         for fuzzy in self.sets.values():
             knots = np.array(fuzzy.knots)
-            parts.append(np.linspace(knots[:-1], knots[1:], _CELLS_BETWEEN_KNOTS + 1).ravel())
+            between = np.linspace(knots[:-1], knots[1:], _CELLS_BETWEEN_KNOTS, endpoint=False)
+            parts += [between.ravel(), knots]
         return np.unique(np.clip(np.concatenate(parts), self.low, self.high))

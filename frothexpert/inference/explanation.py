@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from frothexpert.inference.conditions import (
     And,
@@ -149,9 +150,23 @@ class Explainer:
         return condition
 
     def _nearness(self, rule: Rule) -> tuple[float, float]:
-        parts = rule.condition.parts if isinstance(rule.condition, And) else (rule.condition,)
-        met = sum(map(self.supported, parts)) / len(parts)
-        return round(self.supported(rule.condition), 1), met
+        return round(self.supported(rule.condition), 1), self._met(rule.condition, self._nearly)
+
+    @cached_property
+    def _nearly(self) -> dict[str, float]:
+        """For each conclusion, how much of its nearest rule is met."""
+        nearly: dict[str, float] = {}
+        for text in self._rulebase.order:
+            rules = self._rulebase.concluded_by[text]
+            nearly[text] = max(self._met(rule.condition, nearly) for rule, _ in rules)
+        return nearly
+
+    def _met(self, condition: Condition, nearly: dict[str, float]) -> float:
+        """Like a degree, but "and" is a mean: one part that fails does not hide those that hold."""
+        if isinstance(condition, Junction | Lasting | Hedged):
+            parts = [self._met(part, nearly) for part in condition.parts]
+            return sum(parts) / len(parts) if isinstance(condition, And) else max(parts)
+        return nearly.get(condition.text) or self.supported(condition)
 
     def line(self, depth: int, node: Rule | Condition, prefix: str = "") -> Line:
         if isinstance(node, Rule):

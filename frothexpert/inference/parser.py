@@ -3,52 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
-from typing import Any
-
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from frothexpert import limits
-from frothexpert.errors import Fault, InputError, Place, collecting, located
+from frothexpert.errors import Fault, InputError, Place, collecting
 from frothexpert.inference.conditions import (
-    And,
-    Beyond,
     Condition,
     Is,
-    Lasting,
-    Moved,
-    Not,
-    Or,
-    Trend,
     Unread,
 )
-from frothexpert.inference.rules import Advise, Conclusion, Rule
-from frothexpert.names import listed
-from frothexpert.quantities import parse_duration, parse_number
+from frothexpert.inference.reader import FORM, LONGEST_NAME, Reader
+from frothexpert.inference.rules import Rule
 
 _HEADER = re.compile(r"(\s*)rule(?:\s+([^#]*).*)?", re.IGNORECASE)
-_BEYOND = re.compile(r"(above|below) ([-+−]?[\d.,]+(?:e[-+]?\d+)?)", re.IGNORECASE)
-_TREND = re.compile(r"(rising|falling)(?: by (\S+))?", re.IGNORECASE)
-_STEP = re.compile(r"(?:an? )?(.+?)(?: step)?", re.IGNORECASE)
 _THEN = re.compile(r"\bthen\b", re.IGNORECASE)
 _DRAWN = re.compile(r"(\s+\S.*?)\sis(\s+[^\s,].*?)(?:,|#|\s(?:and|certainty|because)\b|$)", re.I)
-_LONGEST_NAME = 300
-_SWALLOWED = {"if", "then", "is", "unless", "because", "advise", "certainty", "and", "or"}
-_FORM = "A rule reads: rule NAME, then on the next lines: if X is Y then advise ACTION."
-_EXPECTED = {
-    "WORD": "a name",
-    "QUOTED": "text in quotes",
-    "LPAR": '"("',
-    "RPAR": '")"',
-    "COMMA": '","',
-    "$END": "the end of the rule",
-    "<END-OF-FILE>": "the end of the rule",
-}
-
-
-@cache
-def _grammar() -> Lark:
-    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", start=["body", "either"])
 
 
 def parse_rules(text: str, file: str, faults: list[Fault], within_site: str = "") -> list[Rule]:
@@ -61,7 +29,7 @@ def parse_rules(text: str, file: str, faults: list[Fault], within_site: str = ""
     for number, line in enumerate(lines[: starts[0]], 1):
         if line.partition("#")[0].strip():
             place = Place(file, number, len(line) - len(line.lstrip()) + 1, line)
-            faults.append(Fault("syntax", 'expected "rule" and its name', place, _FORM))
+            faults.append(Fault("syntax", 'expected "rule" and its name', place, FORM))
             break
     rules = []
     for (start, header), end in zip(headers, starts[1:], strict=True):
@@ -74,20 +42,20 @@ def parse_rules(text: str, file: str, faults: list[Fault], within_site: str = ""
 def _rule(name: str, body: list[str], place: Place, faults: list[Fault]) -> Rule:
     with collecting(faults, place):
         if not name:
-            raise InputError("the rule has no name", cure=_FORM, code="syntax")
+            raise InputError("the rule has no name", cure=FORM, code="syntax")
         if not any(line.partition("#")[0].strip() for line in body):
-            raise InputError('expected "if" on the next line', cure=_FORM, code="syntax")
-        return _Reader(body, place).rule(name)
+            raise InputError('expected "if" on the next line', cure=FORM, code="syntax")
+        return Reader(body, place).rule(name)
     # What it seems to conclude is kept, or every rule that rests on it would be faulted too.
-    drawn = (_DRAWN.match(part) for line in body for part in _THEN.split(line[:_LONGEST_NAME])[1:])
+    drawn = (_DRAWN.match(part) for line in body for part in _THEN.split(line[:LONGEST_NAME])[1:])
     conclusions = tuple(Is(match[1].strip(), match[2].strip()) for match in drawn if match)
     return Rule(name or f"at {place}", Unread(" ".join(body)), conclusions, place)
 
 
 def parse_condition(text: str, place: Place) -> Condition:
     """A condition that stands alone at `place`, as a constraint does."""
-    reader = _Reader(text.split("\n"), place, fixed=True)
-    return reader.condition(reader.parse("either"))
+    reader = Reader(text.split("\n"), place, fixed=True)
+    return reader.condition(reader.parse())
 
 
 def too_many_rules(place: Place) -> InputError:
@@ -109,156 +77,3 @@ def _headers(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
             yield number, header
         else:
             quoted ^= len(re.findall('["“”]', line if quoted else line.partition("#")[0])) % 2 == 1
-
-
-class _Reader:
-    """Reads the lines that follow `origin`; with `fixed`, every fault is placed at `origin`."""
-
-    def __init__(self, lines: list[str], origin: Place, *, fixed: bool = False) -> None:
-        self.lines, self.origin, self.fixed = lines, origin, fixed
-
-    def place(self, line: int | None, column: int | None) -> Place:
-        if self.fixed or not line or not self.origin.line:
-            return self.origin
-        return Place(self.origin.file, self.origin.line + line, column, self.lines[line - 1])
-
-    def at(self, node: Any) -> Place:
-        while isinstance(node, Tree):
-            node = node.children[0]
-        return self.place(node.line, node.column)
-
-    def fault(self, message: str, place: Place, cure: str = _FORM) -> InputError:
-        return InputError(message, place=place, cure=cure, code="syntax")
-
-    def parse(self, start: str) -> Any:
-        text = "\n".join(self.lines)
-        try:
-            return _grammar().parse(text, start=start)
-        except UnexpectedCharacters as error:
-            place = self.place(error.line, error.column)
-            raise self.fault("this quote is never closed", place, 'End the text with ".') from None
-        except UnexpectedToken as error:
-            raise self._unexpected(error) from None
-
-    def _unexpected(self, error: UnexpectedToken) -> InputError:
-        token = error.token
-        wanted = set(error.accepts or error.expected)
-        # A name can always go on, which is seldom what was meant.
-        if "WORD" in wanted:
-            wanted -= {"QUOTED", "WORD"} if wanted & {"IS", "AND", "$END"} else {"QUOTED"}
-        expected = listed(sorted(_EXPECTED.get(name, f'"{name.lower()}"') for name in wanted))
-        if token.type == "$END":
-            found, place = "the end of the rule", self.place(token.end_line, token.end_column)
-        else:
-            found, place = f'"{token[:30]}"', self.at(token)
-        cure = 'Put the reason in "quotes".' if wanted == {"QUOTED"} else _FORM
-        return self.fault(f"expected {expected}, but found {found}", place, cure)
-
-    def rule(self, name: str) -> Rule:
-        condition, *rest = self.parse("body").children
-        conclusions: list[Conclusion] = []
-        extras: dict[str, Any] = {}
-        for node in rest:
-            if node.data in ("concluded", "advised"):
-                conclusions.append(self.conclusion(node))
-            elif node.data in extras:
-                raise self.fault(f'"{node.data}" is given twice', self.at(node), "Give it once.")
-            else:
-                extras[str(node.data)] = self.extra(node.data, node.children[0])
-        return Rule(name, self.condition(condition), tuple(conclusions), self.origin, **extras)
-
-    def extra(self, kind: str, node: Any) -> Condition | float | str:
-        if kind == "unless":
-            return self.condition(node)
-        if kind == "because":
-            return " ".join(node[1:-1].split())
-        with located(self.at(node)):
-            certainty = parse_number(node.rstrip("%")) / (100 if node.endswith("%") else 1)
-        if not 0 <= certainty <= 1:
-            raise self.fault(f"a certainty of {node}", self.at(node), "Give one from 0 to 1.")
-        return certainty
-
-    def conclusion(self, node: Tree[Any]) -> Conclusion:
-        first, second = node.children
-        if node.data == "concluded":
-            return Is(
-                self.name(first),
-                self.name(second),
-                place=self.at(first),
-                term_place=self.at(second),
-            )
-        if second is None:
-            return Advise(self.name(first), None, self.at(first))
-        step = _STEP.fullmatch(self.name(second))
-        assert step
-        return Advise(self.name(first), step[1], self.at(first), self.at(second))
-
-    def name(self, node: Any) -> str:
-        tokens: list[Token] = node.children
-        for token in tokens:
-            # The lexer reads a keyword in the wrong place as one more word of a name.
-            if token.lower() in _SWALLOWED or token.line != tokens[0].line:
-                raise self.fault(
-                    f'did not expect "{token[:30]}" here',
-                    self.at(token),
-                    'Look for a missing or misspelt "is", "and" or "then" here or just before. '
-                    "A name that holds such a word goes in quotes.",
-                )
-        words = (token[1:-1] if token.type == "QUOTED" else token for token in tokens)
-        name = " ".join(" ".join(words).split())
-        if not 0 < len(name) <= _LONGEST_NAME:
-            cure = f"Give one of up to {_LONGEST_NAME} characters."
-            raise self.fault(f"the name is {'too long' if name else 'empty'}", self.at(node), cure)
-        return name
-
-    def duration(self, node: Any) -> float:
-        with located(self.at(node)):
-            seconds = parse_duration(" ".join(node.children))
-        if not seconds:
-            raise self.fault("the duration is zero", self.at(node), "Give one such as 5 min.")
-        return seconds
-
-    def condition(self, node: Any, depth: int = 0) -> Condition:
-        place, parts = self.at(node), node.children
-        if depth > limits.NESTING:
-            raise InputError(
-                f"the condition is nested past the limit of {limits.NESTING} levels",
-                place=place,
-                cure="Give part of it a rule of its own.",
-                code="too-large",
-            )
-        match node.data:
-            case "either" | "both":
-                members = tuple(self.condition(part, depth) for part in parts)
-                return (And if node.data == "both" else Or)(members, place=place)
-            case "bracketed":
-                return self.condition(parts[0], depth + 1)
-            case "negated":
-                return Not(self.condition(parts[1], depth + 1), place=place)
-            case "lasting":
-                inner = self.condition(parts[0], depth)
-                return Lasting(inner, self.duration(parts[1]), place=place)
-            case "moved":
-                return Moved(self.name(parts[0]), self.duration(parts[1]), place=place)
-        subject, negated, term, *window = parts
-        with located(self.at(term)):
-            leaf = self.statement(self.name(subject), term, *window)
-        leaf = replace(leaf, place=place)
-        return Not(leaf, place=place) if negated else leaf
-
-    def statement(self, subject: str, node: Any, window: Any = None) -> Condition:
-        term = self.name(node)
-        if window is not None:
-            trend = _TREND.fullmatch(term)
-            amount = parse_number(trend[2]) if trend and trend[2] else None
-            if not trend or not (amount is None or 0 < amount < float("inf")):
-                raise InputError(
-                    f'expected "rising" or "falling" before "over", but found "{term[:40]}"',
-                    cure="Write it like: pH is falling by 0.3 over 10 min.",
-                    code="syntax",
-                )
-            return Trend(subject, trend[1].lower() == "rising", amount, self.duration(window))
-        beyond = _BEYOND.fullmatch(term)
-        if beyond and node.children[0].type == "WORD":
-            return Beyond(subject, beyond[1].lower() == "above", parse_number(beyond[2]))
-        return Is(subject, term, term_place=self.at(node))

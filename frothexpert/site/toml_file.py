@@ -9,13 +9,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from frothexpert.errors import Fault, InputError, Place
-from frothexpert.names import Names, key
+from frothexpert.names import Names
 
 Model = TypeVar("Model", bound=BaseModel)
 KeyPath = Sequence[str | int]
 
-_STRING_OR_COMMENT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*'''
-_CURLY = re.compile(rf'({_STRING_OR_COMMENT})|[“”]([^"“”\n]*)["“”]|[‘’]([^‘’\n]*)[‘’]')
+_STRING_OR_COMMENT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'|#.*'''
+_CURLY = re.compile(rf'({_STRING_OR_COMMENT})|[“”]([^"“”\n]*)["“”]|[‘’]([^‘’\n]*)[‘’]|([\w-]+)')
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)")
 _KEY = re.compile(r"""(?:"([^"\n]*)"|'([^'\n]*)'|([\w-]+))[ \t]*([=.\]])|#.*|"[^"\n]*\"""")
 _SECRET = re.compile(r"(://[^/\s:]*:)\S*@")
@@ -54,7 +54,7 @@ class TomlFile:
         for part in _present(self._content, path):
             # The nth table of an array is the nth mention of its name.
             for _ in range(part if isinstance(part, int) else 1):
-                last = key(part) if isinstance(part, str) else last
+                last = part if isinstance(part, str) else last
                 if match := self._find(last, at):
                     found, at = match.start(), match.end()
         if found is None:
@@ -66,7 +66,7 @@ class TomlFile:
 
     def _find(self, name: str, start: int) -> re.Match[str] | None:
         for match in _KEY.finditer(self._text, start):
-            if match[4] and key(match[1] or match[2] or match[3] or "") == name:
+            if match[4] and (match[1] or match[2] or match[3]) == name:
                 line = self._text[self._text.rfind("\n", 0, match.start()) + 1 : match.start()]
                 if match[4] != "]" or line.lstrip().startswith("["):
                     return match
@@ -76,7 +76,7 @@ class TomlFile:
         match = _POSITION.fullmatch(message)
         line = int(match[2]) if match and match[2] else len(self._lines)
         source = self._lines[line - 1]
-        cure = 'Text, and any name with a space or an accent, goes in "quotes".'
+        cure = 'Text, and any name with a space, goes in "quotes".'
         if "\\" in source:
             cure = "Put a Windows path in single quotes: 'C:\\data'."
         elif re.search(r"=\s*\d+,\d", source):
@@ -105,6 +105,9 @@ class TomlFile:
 
 
 def _straighten(match: re.Match[str]) -> str:
+    """Curly quotes, and a name with an accent but no quotes, as TOML wants them."""
+    if match[4]:
+        return match[4] if match[4].isascii() else f'"{match[4]}"'
     return match[1] or (f'"{match[2]}"' if match[2] is not None else f"'{match[3]}'")
 
 

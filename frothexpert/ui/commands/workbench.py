@@ -110,7 +110,9 @@ def show_list(
     if as_json:
         terminal.print_json({"site": terminal.site_json(site), str(what): items})
     else:
-        terminal.make_console().print(terminal.site_line(site), shown)
+        terminal.make_console().print(
+            terminal.site_line(site), shown, soft_wrap=what == Listing.RULES
+        )
 
 
 def draw(

@@ -20,6 +20,7 @@ from frothexpert.workbench.listing import Word
 from frothexpert.workbench.scenarios import Trial
 
 _MOST_UNCOVERED = 20
+_MANY_FAULTS = 50  # from here on, a search may have stopped early
 _HEADINGS = {
     "feature": "Features",
     "reading": "Readings",
@@ -65,7 +66,8 @@ def findings_summary(findings: Findings) -> Iterator[Text]:
     else:
         yield plain("Some checks must wait until these faults are mended.")
     if findings.faults:
-        yield plain(f"{counted(len(findings.faults), 'fault')}.", "abnormal")
+        more = " There may be more behind these." if len(findings.faults) >= _MANY_FAULTS else ""
+        yield plain(f"{counted(len(findings.faults), 'fault')}.{more}", "abnormal")
     else:
         yield plain("No faults.", "heading")
 

@@ -34,7 +34,7 @@ def check_site(folder: Path | None) -> Findings:
     if site:
         all_rules_run = not unreadable
         words_are_sound = all(_is_in_rules(fault) for fault in unreadable)
-        judged += [*sets.holes(site, harmless=False), *sets.steps(site), *rules.faults(site)]
+        judged += [*sets.holes(site, harmless=False), *sets.steps(site)]
         findings.notes += sets.holes(site, harmless=True)
         if words_are_sound:  # or else each use of a word that was left out would be a fault
             judged += examples.faults(site, unreadable)
@@ -42,8 +42,9 @@ def check_site(folder: Path | None) -> Findings:
             with collecting(unreadable):
                 findings.sweep = sweep(Advisor(site))
                 found = findings.sweep
-                judged += [*found.conflicts, *(found.silences if all_rules_run else ())]
+                judged += [*found.conflicts.values(), *(found.silences if all_rules_run else ())]
                 findings.notes += _stale_network(site)
+        judged += rules.faults(site, findings.sweep.conflicts if findings.sweep else ())
     findings.faults = _in_order([*unreadable, *filter(_stands, judged)])
     findings.notes = _in_order(filter(_stands, findings.notes))
     return findings

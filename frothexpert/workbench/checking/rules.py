@@ -1,7 +1,7 @@
 """Rules that load, but cannot be what their author meant."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import islice
 
@@ -19,11 +19,19 @@ from frothexpert.workbench.checking.cases import Literal, Reach, as_written, imp
 CONFLICT_CURE = 'Narrow one of the two with "and" or "unless".'
 
 
-def faults(site: Site) -> Iterator[Fault]:
+def faults(site: Site, opposed: Iterable[tuple[Rule, Rule]]) -> Iterator[Fault]:
+    """The conflicts between `opposed` rules have been reported already."""
     yield from _never_firing(site)
     yield from _too_weak(site)
     yield from islice(_unused(site), MOST_FAULTS)
-    yield from _Overlaps(site).faults()
+    yield from _Overlaps(site).faults(set(map(frozenset, opposed)))
+
+
+def likely_order(site: Site) -> dict[Rule, int]:
+    """Rules from old to new, at a guess: people add to the end of a file, or start a small one."""
+    sizes = Counter(rule.place.file for rule in site.rulebase.rules)
+    ordered = sorted(site.rulebase.rules, key=lambda rule: -sizes[rule.place.file])
+    return {rule: number for number, rule in enumerate(ordered)}
 
 
 def named(rule: Rule) -> str:
@@ -79,7 +87,7 @@ class _Overlaps:
 
     def __init__(self, site: Site) -> None:
         self._site, rules = site, site.rulebase.rules
-        self._position = {rule: number for number, rule in enumerate(rules)}
+        self._position = likely_order(site)
         self._cases = {rule: as_written(rule.condition) for rule in rules}
         self._drawn = {
             rule: {(c.text, c.step if isinstance(c, Advise) else None) for c in rule.conclusions}
@@ -94,8 +102,7 @@ class _Overlaps:
             for conclusion in rule.conclusions:
                 self._filed[conclusion.text, rarest].append(rule)
 
-    def faults(self) -> Iterator[Fault]:
-        conflicts: set[frozenset[Rule]] = set()
+    def faults(self, conflicts: set[frozenset[Rule]]) -> Iterator[Fault]:
         for rule in self._site.rulebase.rules:
             wider = self._wider(rule, rule.conclusions[0].text)
             if fault := next(filter(None, (self._redundant(rule, wide) for wide in wider)), None):

@@ -17,10 +17,11 @@ from frothexpert.fuzzy.degrees import Flags
 from frothexpert.inference.rules import Rule, advice_text
 from frothexpert.site import Site
 from frothexpert.site.loading import VOCABULARY
-from frothexpert.workbench.checking.rules import CONFLICT_CURE, named
+from frothexpert.workbench.checking.rules import CONFLICT_CURE, likely_order, named
 
 MOST_DESCRIPTIONS = 20_000  # past this they are sampled
-_DEGREES_HELD = 2_000_000  # rules × rows at a time
+_MOST_FIRINGS = 10_000_000  # rules × descriptions: a very large rule base gets a smaller sample
+_DEGREES_HELD = 2_500_000  # rules × rows at a time
 _MOST_CONFLICTS = 50
 
 
@@ -29,7 +30,7 @@ class Sweep:
     descriptions: int
     possible: int
     textures: tuple[str, ...]
-    conflicts: list[Fault]
+    conflicts: dict[tuple[Rule, Rule], Fault]
     silences: list[Fault]
 
 
@@ -46,10 +47,9 @@ class _Descriptions:
                 self.axes[name] = tuple(reading.variable.sets)
         sizes = [len(values) for values in self.axes.values()]
         self.possible = math.prod(sizes)
-        if self.possible > MOST_DESCRIPTIONS:
-            self.rows = np.random.default_rng(0).integers(
-                sizes, size=(MOST_DESCRIPTIONS, len(sizes))
-            )
+        most = min(MOST_DESCRIPTIONS, _MOST_FIRINGS // max(len(site.rulebase.rules), 1))
+        if self.possible > most:
+            self.rows = np.random.default_rng(0).integers(sizes, size=(most, len(sizes)))
         else:
             strides = self.possible // np.cumprod(sizes, dtype=int)
             self.rows = np.arange(self.possible)[:, None] // strides % np.array(sizes, int)
@@ -129,7 +129,7 @@ class _Sweeper:
             for start in range(0, len(rows), step):
                 self._try(rows[start : start + step], texture)
         states = tuple(texture or "unknown" for texture in textures)
-        conflicts, silences = list(self._conflicts()), list(self._silences())
+        conflicts, silences = dict(self._conflicts()), list(self._silences())
         return Sweep(len(rows), self.descriptions.possible, states, conflicts, silences)
 
     def _try(self, rows: np.ndarray, texture: str | None) -> None:
@@ -172,7 +172,7 @@ class _Sweeper:
         if len(site.froth_types) > 1:
             runner_up = np.partition(perception.believed, -2, axis=1)[:, -2]
             doubt = np.minimum(perception.trust, 1 - perception.trust)
-            plain &= np.maximum(runner_up, doubt) < show / 2
+            plain &= np.maximum(runner_up, doubt) < show / 4
         for lever in site.levers:
             ways = [action.name for action in site.actions.values() if action.lever == lever]
             both = reduce(np.minimum, map(run.belief, ways)) * plain
@@ -191,16 +191,15 @@ class _Sweeper:
                 example = self.descriptions.say(rows[best], cell, texture)
                 self.tally.add(pair, len(among), both[best], example)
 
-    def _conflicts(self) -> Iterator[Fault]:
+    def _conflicts(self) -> Iterator[tuple[tuple[Rule, Rule], Fault]]:
+        order = likely_order(self.site)
         for (up, down), (raising, lowering) in list(self.opposed.items())[:_MOST_CONFLICTS]:
             message = (
                 f'{named(up)} advises "{raising}" while {named(down)} advises "{lowering}", '
                 f"{self.tally.say((up, down))}"
             )
-            # At the rule with the least company in its file, which is likeliest to be the new one.
-            files = [rule.place.file for rule in self.site.rulebase.rules]
-            newer = min(up, down, key=lambda r: (files.count(r.place.file), -(r.place.line or 0)))
-            yield Fault("conflict", message, newer.place, CONFLICT_CURE)
+            newer = max(up, down, key=order.__getitem__)
+            yield (up, down), Fault("conflict", message, newer.place, CONFLICT_CURE)
 
     def _silences(self) -> Iterator[Fault]:
         for froth in self.site.froth_types:
