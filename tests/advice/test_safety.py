@@ -1,0 +1,104 @@
+"""Properties of raw advice, over random evidence and random rules."""
+
+import random
+
+import numpy as np
+import pytest
+
+from frothexpert import Advisor
+from frothexpert.advice.evidence import Evidence
+from frothexpert.advice.plant import MODES
+
+ROWS = 2_000
+
+
+def random_rules(site, chance):
+    subjects = [
+        s for s in site.scope.evidence.values() if s.terms.names and s.name not in ("duty", "mode")
+    ]
+    moves = [action for action in site.actions.values() if action.lever]
+
+    def statement():
+        subject = chance.choice(subjects)
+        said = f"{subject.name} is {chance.choice(subject.terms.names)}"
+        return chance.choice([said, f"not {said}", f"{said} for 1 min", f"not ({said} for 1 min)"])
+
+    for number in range(12):
+        move = chance.choice(moves)
+        step = chance.choice(list(site.levers[move.lever].steps.variable.sets))
+        yield f"rule sign {number}\n if {statement()} {chance.choice(['and', 'or'])} {statement()}"
+        yield f" then sign {number} is seen, certainty {chance.uniform(0.4, 1):.2f}"
+        yield f"rule move {number}\n if {chance.choice(['', 'not'])} sign {number} is seen"
+        yield f" unless {statement()} then advise {move.name} by a {step} step"
+
+
+@pytest.fixture(params=range(5))
+def varied(request, advisor, site_folder):
+    """The starter as it is, and with random rules added."""
+    if request.param:
+        rules = random_rules(advisor.site, random.Random(request.param))
+        (site_folder / "rules/random.rules").write_text("\n".join(rules), encoding="utf-8")
+    return Advisor.load(site_folder), np.random.default_rng(request.param)
+
+
+def random_evidence(site, chance):
+    def sometimes(values):
+        return np.where(chance.random(ROWS) < 0.6, values, np.nan)
+
+    features = site.vocabulary.features.values()
+    said = [
+        chance.dirichlet([0.1] * len(f.values.names), ROWS) * (chance.random((ROWS, 1)) < 0.8)
+        for f in features
+    ]
+    readings = {}
+    for name, reading in site.readings.items():
+        knots = [knot for fuzzy in reading.variable.sets.values() for knot in fuzzy.knots]
+        if not reading.camera:
+            readings[name] = sometimes(
+                chance.choice([0, *knots], ROWS) * chance.choice([1, 1.07, 9], ROWS)
+            )
+    return Evidence(
+        ROWS,
+        said=np.hstack(said),
+        tq=sometimes(chance.uniform(0, 2, ROWS)),
+        smooth=chance.random(ROWS) < 0.5,
+        readings=readings,
+        mode=chance.choice([0] * 9 + [1, 2, 3], ROWS),
+    )
+
+
+@pytest.mark.parametrize("duty", ["rougher", "cleaner"])
+def test_moves_keep_to_limits_go_one_way_and_need_a_running_cell(varied, duty):
+    advisor, chance = varied
+    site, cell = advisor.site, advisor.cell(duty=duty)
+    evidence = random_evidence(site, chance)
+    ways = dict.fromkeys(site.levers, np.zeros(ROWS))
+    for signal in advisor.rule_over(cell, evidence).signals.values():
+        if not (signal.action.lever and signal.given.any()):
+            continue
+        lever, given = site.levers[signal.action.lever], signal.given
+        ways[lever.name] = ways[lever.name] + given
+        low, high = cell.limits[lever.name]
+        change, start, target = (
+            a[given] for a in (signal.steps.change, signal.steps.start, signal.steps.target)
+        )
+        sign = signal.action.direction * (-1 if lever.inverted else 1)
+        assert (evidence.mode[given] == MODES.names.index("running")).all()
+        assert (sign * change > 0).all()
+        assert (
+            ((low <= target) & (target <= high) & (sign * (target - start) > 0)) | np.isnan(start)
+        ).all()
+        assert ((abs(change) <= lever.steps.variable.high) | (start < low) | (start > high)).all()
+    assert max(given.max() for given in ways.values()) == 1
+
+
+def test_no_move_comes_from_unknown_evidence_alone(varied):
+    advisor, chance = varied
+    site, cell = advisor.site, advisor.cell()
+    dead = {name: chance.choice([np.nan, np.inf, -9999, 1e9], ROWS) for name in site.readings}
+    timed = Evidence(ROWS, times=np.arange(ROWS) * 30.0, readings=dead)
+    some = random_evidence(site, chance)
+    old = dict.fromkeys([*site.readings, "look", "camera"], np.full(ROWS, 1e6))
+    stale = Evidence(ROWS, said=some.said, tq=some.tq, readings=some.readings, ages=old)
+    for evidence in (Evidence(1), timed, stale):
+        assert advisor.rule_over(cell, evidence).signals == {}

@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from frothexpert import Advisor
+from frothexpert.advice.answers import Status
+from frothexpert.advice.evidence import LOOK, Evidence, Moment, sight_of
+
+OPTIMUM = "egg size; windows: large; strong; high; bright metallic; steady"
+
+
+def actions(answer):
+    return [advice.action for advice in answer.advice]
+
+
+def test_the_papers_optimum_needs_no_action(advisor):
+    answer = advisor.advise(OPTIMUM)
+    assert (answer.froth.type, answer.status, answer.advice) == ("optimum", Status.NO_ACTION, ())
+    assert len(answer.froth.beliefs) == 8
+
+
+def test_sticky_froth_without_an_assay_says_that_tails_were_not_checked(advisor, sticky):
+    (advice,) = advisor.advise(*sticky).advice
+    assert (advice.action, advice.not_checked) == ("reduce collector", ("tails grade",))
+    assert "limit not checked" in advice.move.say()
+
+
+def test_tails_decide_whether_collector_is_cut(advisor, sticky):
+    assert actions(advisor.advise(*sticky, readings={"tails": 0.3})) == ["ask the metallurgist"]
+    (advice,) = advisor.advise(*sticky, readings={"tails": 0.05}).advice
+    assert (advice.action, advice.not_checked) == ("reduce collector", ())
+
+
+@pytest.mark.parametrize(
+    ("position", "said"),
+    [(32.9, "from 32.9 to 30.3 g/t"), (10.5, "from 10.5 to 10 g/t"), (80, "from 80 to 50 g/t")],
+)
+def test_a_move_is_one_that_can_be_set_within_the_limits(advisor, sticky, position, said):
+    (advice,) = advisor.advise(*sticky, readings={"collector": position}).advice
+    assert advice.move.say() == f"collector rate {said}"
+
+
+def test_a_lever_at_its_limit_is_held_back(advisor, sticky):
+    answer = advisor.advise(*sticky, readings={"collector": 10})
+    assert answer.status == Status.HELD_BACK
+    assert answer.withheld[0].cause == "collector rate has reached its limit of 10 g/t"
+
+
+def test_a_dose_of_zero_can_be_raised(advisor):
+    brittle = "bubbles: large; windows: large; weak; load: medium; dull metallic; sluggish"
+    answer = advisor.advise(brittle, readings={"frother": 0}, duty="cleaner")
+    assert answer.advice[-1].move.say() == "frother rate from 0 to 0.8 g/t"
+
+
+def test_lowering_the_pulp_deepens_the_froth(advisor):
+    runny = "bubbles: small; windows: small; weak; low; light gray; fast"
+    advice = advisor.advise(runny, readings={"froth depth": 150}).advice[0]
+    assert (advice.action, advice.move.say()) == (
+        "lower pulp level",
+        "froth depth from 150 to 168 mm",
+    )
+    assert advice.taken_as_lasting
+
+
+def test_an_oily_sheen_alone(advisor):
+    assert actions(advisor.advise("oily sheen")) == ["check for oil spills"]
+
+
+@pytest.mark.parametrize("size", ["very small", "small", "egg size"])
+@pytest.mark.parametrize("load", ["high", "overloaded"])
+@pytest.mark.parametrize("colour", ["bright metallic", "dull metallic", "dark gray"])
+def test_a_healthy_cleaner_gets_no_move(advisor, size, load, colour):
+    for windows in ("none", "small"):
+        look = f"bubbles: {size}; windows: {windows}; strong; {load}; {colour}; sluggish"
+        assert not any(advice.move for advice in advisor.advise(look, duty="cleaner").advice)
+
+
+@pytest.mark.parametrize("mode", ["stopped", "starting", "out of service"])
+def test_a_cell_that_is_not_running_gets_no_move(advisor, sticky, mode):
+    answer = advisor.advise(*sticky, mode=mode)
+    assert (answer.advice, answer.withheld[0].cause) == ((), f"the cell is {mode}")
+
+
+@pytest.mark.parametrize("look", [(), ("flow: steady",), ("colour: dark brown",), ("20% fast",)])
+def test_too_little_evidence_gets_a_question(advisor, look):
+    answer = advisor.advise(*look)
+    assert (answer.status, answer.froth.type) == (Status.CANT_TELL, None)
+    assert answer.question in advisor.site.vocabulary.features
+
+
+def test_a_description_that_cannot_exist_is_pointed_out(advisor):
+    answer = advisor.advise(OPTIMUM.replace("egg size", "bubbles: small"))
+    assert (answer.froth.type, answer.advice) == (None, ())
+    assert answer.froth.impossible == ("Small bubbles cannot carry large, strong windows.",)
+
+
+def test_a_blend_that_only_touches_a_constraint_is_not_refused(advisor):
+    answer = advisor.advise(OPTIMUM.replace("egg size", "bubbles: 80% egg size, 20% small"))
+    assert answer.froth.type == "optimum"
+
+
+def test_a_fresh_look_is_lasting_but_the_camera_must_last(advisor):
+    site, cell = advisor.site, advisor.cell()
+    runny = advisor.moment(cell, ["bubbles: small; windows: small; weak; low; light gray; fast"])
+
+    def lowers(*moments):
+        evidence = Evidence.of(site, cell, moments, [0, 10, 20, 40])
+        signal = advisor.consult({cell.name: evidence}).signals[cell.name, "lower pulp level"]
+        return signal.given.tolist()
+
+    faded = replace(runny, ages={LOOK: site.policy.look_good_for})
+    assert lowers(Moment(), replace(runny, fresh_look=True), runny, faded) == [0, 1, 1, 0]
+    assert lowers(Moment(), *[Moment(sight=sight_of(site, "smooth"))] * 3) == [0, 0, 0, 1]
+
+
+def test_a_stale_reading_is_unknown(advisor):
+    cell = advisor.cell()
+    evidence = Evidence(2, readings={"pH": np.array([8.0, 8.0])}, ages={"pH": np.array([900, 901])})
+    assert advisor.consult({cell.name: evidence}).signals[cell.name, "check pH"].given.tolist() == [
+        1,
+        0,
+    ]
+
+
+def test_six_sticky_cells_on_one_bank_make_one_cut(site_folder, sticky):
+    cells = "".join(f'[cell."R{n}"]\nshares = {{ collector = "bank" }}\n' for n in range(6))
+    (site_folder / "knowledge/cells.toml").write_text(cells)
+    advisor = Advisor.load(site_folder)
+    evidence = {
+        name: Evidence.of(advisor.site, cell, [advisor.moment(cell, sticky)])
+        for name, cell in advisor.site.cells.items()
+    }
+    (advice,) = advisor.consult(evidence).advice(0)
+    assert (advice.station, len(advice.cells), advice.move.change) == ("bank", 6, -8)
+
+
+@pytest.mark.parametrize(
+    ("certainty", "expected"), [(0.8, ["look again"]), (0.5, ["reduce collector"])]
+)
+def test_opposite_moves_need_a_margin(site_folder, sticky, certainty, expected):
+    rule = "rule more\n if froth is sticky then advise increase collector by a small step"
+    (site_folder / "rules/mine.rules").write_text(f"{rule}, certainty {certainty}")
+    answer = Advisor.load(site_folder).advise(*sticky)
+    assert actions(answer) == expected
+    assert "increase collector" in [withheld.action for withheld in answer.withheld]
