@@ -44,6 +44,11 @@ class Table:
         cells = map(str.strip, self.cells(column))
         return [c[1:] if c[:1] == "'" and _ESCAPED_FORMULA.match(c) else c for c in cells]
 
+    def says(self, column: str, *words: str) -> np.ndarray:
+        """The rows that hold one of these words, in any case; none, if there is no such column."""
+        texts = self.text(column) if self.find(column) else [None] * len(self)
+        return np.array([text is not None and text.lower() in words for text in texts], bool)
+
     def is_numeric(self, column: str) -> bool:
         """Whether most of what the column holds is numbers."""
         filled = [cell for cell in self.cells(column) if cell.strip()]

@@ -2,7 +2,9 @@
 
 import csv
 import json
+from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
 from frothexpert.tables import write_csv
@@ -43,6 +45,47 @@ def test_a_logged_look_gives_what_advise_gives(
         )
         assert at == after == beliefs(expected)
         assert before == faded == []
+
+
+def test_the_journals_own_export_replays_without_its_slips(site_folder, run, summary):
+    for arguments in (
+        ["record", "flow: fast"],
+        ["record", "flow: sluggish"],
+        ["record", "--reading", "pH=9"],
+        ["withdraw", "1"],
+        ["journal", "--csv", "journal.csv"],
+    ):
+        assert run("--site", site_folder, *arguments).code == 0
+    found = summary(site_folder, "journal.csv")
+    assert (found["rows"], found["looks"]) == (1, 1)
+
+
+def test_looks_count_whether_or_not_they_name_the_only_cell(starter_folder, table, summary):
+    log = table("time,cell,flow", [(0, "rougher 1", "fast"), (1, "", "steady")])
+    assert summary(starter_folder, log)["looks"] == 2
+
+
+def test_lasting_evidence_gives_what_advise_gives(advisor, starter_folder, lines, tmp_path):
+    random, site = np.random.default_rng(3), advisor.site
+    readings = {name: r.variable for name, r in site.readings.items() if not r.camera}
+    start = datetime.fromisoformat("2024-03-14 08:00")
+    rows, expected = [], []
+    for day in range(40):
+        features = site.vocabulary.features.values()
+        said = "; ".join(f"{f.name}: {random.choice(f.values.names)}" for f in features)
+        # Near where its sets bend, and now and then impossible.
+        numbers = {
+            name: float(random.choice([k for s in v.sets.values() for k in s.knots]))
+            * random.choice([0.93, 1.08, 1.3, -1])
+            for name, v in readings.items()
+        }
+        expected.append(beliefs(advisor.advise(said, readings=numbers).to_json()["advice"]))
+        for minute in range(0, 125, 5):
+            rows.append([start + timedelta(day, minutes=minute), said, *numbers.values()])
+    write_csv(tmp_path / "days.csv", ["time", "observation", *readings], rows)
+    found = lines(starter_folder, "days.csv", "--zone", "UTC")[24::25]
+    assert [beliefs(line["advice"]) for line in found] == expected
+    assert sum(map(bool, expected)) > 20
 
 
 def test_a_misspelt_look_is_named_with_its_line(starter_folder, table, run):

@@ -53,7 +53,8 @@ class Export:
             if (column := tagged.spare([name])) and not head.is_numeric(column)
             if wanted.features and not self.is_scan
         }
-        self.is_long = bool(tagged.long and tags and not self.looks)
+        if self.looks or not tags:
+            tagged.long = None  # a log's other entries are not a historian's samples
         self.time = () if self.is_scan and not scans.has_times(head) else tagged.time
         if holding is Holding.LOOKS and not self.looks:
             raise InputError(
@@ -62,7 +63,7 @@ class Export:
                 cure=f'Give it a column "{LOOK}", or a column named after each feature.',
                 code="missing-column",
             )
-        if self.is_long and not self.time:
+        if self.tagged.long and not self.time:
             raise self.lacks_times("rows of tag and value need times")
 
     def lacks_times(self, cause: str) -> InputError:
@@ -83,7 +84,7 @@ class Export:
         if self.time and day_first is None:
             clock.settle_order(filter(None, map(self._useful, self.file.chunks())))
         first_source = len(recording.sources)
-        writer = _Long(self, recording) if self.is_long else _Wide(self, recording)
+        writer = _Long(self, recording) if self.tagged.long else _Wide(self, recording)
         count = 0
         for table in filter(None, map(self._useful, self.file.chunks(progress=progress))):
             times = clock.read(table) if self.time else count + np.arange(len(table), dtype=float)
@@ -93,7 +94,8 @@ class Export:
                     recording.name_cell(cell, part.place(0, self.tagged.cell))
                 elif (self.looks or self.is_scan) and not self.wanted.one_cell:
                     self._refuse_unowned(part)
-                writer.add(key(cell), part, times[rows])
+                if not cell or key(cell) in self.wanted.cells:
+                    writer.add("" if self.wanted.one_cell else key(cell), part, times[rows])
         writer.finish()
         recording.states_offsets |= clock.states_offsets
         sources = recording.sources[first_source:]
@@ -110,7 +112,9 @@ class Export:
             [f"{prefix}{text}" if text else "" for text in table.text(column)]
             for column, prefix in self.looks.items()
         ]
-        return ["; ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+        texts = ["; ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+        slips = table.says("withdrawn", "true", "verdadero", "1")
+        return ["" if slip else text for text, slip in zip(texts, slips, strict=True)]
 
     def _refuse_unowned(self, table: Table) -> None:
         rows = [0] if self.is_scan else np.flatnonzero(list(map(bool, self.descriptions(table))))
@@ -131,7 +135,7 @@ class _Wide:
 
     def add(self, cell: str, table: Table, times: Floats) -> None:
         export, recording, columns = self.export, self.recording, {}
-        for series in export.tagged.series(table) if export.tagged.columns else ():
+        for series in export.tagged.series(table):
             channel, values = _recorded(recording, series, cell, table)
             columns[channel] = values
             self.blanks[channel] += int(np.isnan(values).sum())

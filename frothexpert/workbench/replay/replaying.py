@@ -12,7 +12,7 @@ from frothexpert.advice.rulings import Rulings
 from frothexpert.advisor import Advisor
 from frothexpert.errors import InputError, located
 from frothexpert.fuzzy.degrees import Floats
-from frothexpert.names import Names, key, listed
+from frothexpert.names import Names, listed
 from frothexpert.site import SiteCell
 from frothexpert.workbench.replay.comparing import Comparison
 from frothexpert.workbench.replay.exports import Export, Holding
@@ -124,26 +124,28 @@ class Replay:
                 report(_READING_SHARE * (done + share) / len(self.exports), 1)
 
             useful = export.record(recording, self.zone, self.history.day_first, progress)
-            if not (useful or export.looks or export.is_scan):
+            self._check_cells(recording)
+            if not (useful or export.looks or export.is_scan or export.tagged.columns):
                 raise self._nothing_to_replay(export)
         self._states_zone |= recording.states_offsets
         if not any(source.spool.count for source in recording.sources):
             raise InputError(
-                "there are no rows to replay", place=self.exports[0].place, cure="Export it again."
+                "there are no rows to replay",
+                place=self.exports[0].place,
+                cure="Check the export, and which cells its rows are of.",
             )
+
+    def _check_cells(self, recording: Recording) -> None:
         known = Names("cell", (name for advisor in self._cells for name in advisor.site.cells))
         self.other_cells = [name for name in recording.cells if not known.get(name)]
-        replayed = {key(cell.name) for cells in self._cells.values() for cell in cells}
-        if recording.cells and not replayed & set(map(key, recording.cells)):
-            name, place = next(iter(recording.cells.items()))
-            with located(place):
-                known.find(name)
-                raise InputError("no row is of the chosen cell", cure=f"Give --cell {name}.")
+        if recording.cells and len(self.other_cells) == len(recording.cells):
+            with located(recording.cells[self.other_cells[0]]):
+                known.find(self.other_cells[0])
 
     def _nothing_to_replay(self, export: Export) -> InputError:
         offered = list(export.tagged.on_offer())
         sought = [tag.name for tag in export.wanted.tags if not tag.holds_words]
-        kind = "tag" if export.is_long else "column"
+        kind = "tag" if export.tagged.long else "column"
         return InputError(
             f"no {kind} here is one that the site reads: the table has {_some(offered)}",
             place=export.place,
