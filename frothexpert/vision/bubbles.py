@@ -11,6 +11,7 @@ from frothexpert.vision.picture import HALF, Picture
 _APART = 0.26  # of the local contrast: hills that are less clearly apart are one bubble
 _ROUNDS = 4
 _FEWEST = 5
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 # Between two hills: its highest point, its summed crease, and the next border in the first's list.
 _BORDER = np.dtype(
@@ -46,13 +47,23 @@ def find_bubbles(picture: Picture) -> Bubbles:
     joined = _join(_borders(labels, height, creases, len(summits)), height.ravel()[summits], apart)
     labels = joined.take(labels)
 
-    # Open pulp between bubbles is as dark as anything in view, and belongs to none of them.
-    darkest = cv2.minMaxLoc(half, mask)[0]
-    labels[half <= darkest + 0.1 * picture.tile_contrast.mean()] = 0
+    labels[_open_pulp(half, mask, float(picture.tile_contrast.mean()))] = 0
     if mask is not None:
         labels[mask == 0] = 0
     areas = np.bincount(labels.ravel())[1:]
-    return Bubbles(labels, np.sort(4 * np.sqrt(areas[areas > 2] / np.pi)))
+    return Bubbles(
+        labels, 2 * picture.cut.pixels(HALF) * np.sqrt(np.sort(areas[areas > 2]) / np.pi)
+    )
+
+
+def _open_pulp(gray: np.ndarray, mask: np.ndarray | None, contrast: float) -> np.ndarray:
+    """Patches as dark as anything in view and wider than a crease. They are no bubble's."""
+    brightest_near = cv2.dilate(gray, _NEIGHBOURS)
+    darkest = cv2.minMaxLoc(gray, mask)[0]
+    core = (brightest_near <= darkest + 0.25 * contrast).view(np.uint8)
+    # Smoothing blurs the shore, which lies about halfway up to the brightest neighbour.
+    shore = cv2.convertScaleAbs(brightest_near, alpha=0.45, beta=0.55 * darkest + 0.1 * contrast)
+    return (gray < shore) & cv2.dilate(core, _NEIGHBOURS, iterations=3).view(bool) | core.view(bool)
 
 
 @numba.njit(cache=True, nogil=True)

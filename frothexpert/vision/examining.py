@@ -18,7 +18,8 @@ from frothexpert.vision.region import Cut, Region
 from frothexpert.vision.signature import signature
 from frothexpert.vision.texture import ROBUST, Method, Texture
 
-_MOST_THREADS = 16  # each holds frames in memory, and Python's own share stops more from helping
+# Each holds frames in memory, and past 16 Python's own share stops more from helping.
+THREADS = min(cv2.getNumberOfCPUs(), 16)
 
 # Whole frames are shared out among the cores; OpenCV's own threads would only compete with that.
 cv2.setNumThreads(1)
@@ -79,15 +80,14 @@ class Examiner:
 
     def findings(self, samples: Iterable[Sample]) -> Generator[Finding]:
         """One for each sample, in order. Only a few frames are held at a time."""
-        threads = min(cv2.getNumberOfCPUs(), _MOST_THREADS)
         waiting: deque[Future[Finding]] = deque()
         last = None
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             for sample in samples:
                 shot = self.shot(sample.frame)
                 waiting.append(pool.submit(self.examine, shot, sample.before, last))
                 last = shot
-                while waiting and (len(waiting) > 3 * threads or waiting[0].done()):
+                while waiting and (len(waiting) > 3 * THREADS or waiting[0].done()):
                     yield waiting.popleft().result()
             for finding in waiting:
                 yield finding.result()

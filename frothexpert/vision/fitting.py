@@ -26,6 +26,7 @@ STRANGER = "its texture is unlike the rest"
 
 _BLOCKS = 5
 _DEVIATIONS = 2.0  # of log TQ on held-out blocks, above its mean: 2.3% of a bell curve lie higher
+_LEAST_MARGIN = 0.8  # the same, outright: a steady recording understates what is to come
 _PAPER_CONFIDENCE = 0.95
 _CORE = 0.75  # share of the frames that strangers are judged against
 _STRANGE = 7  # times the median TQ
@@ -167,7 +168,7 @@ def _fit_with_limit(rows: np.ndarray, method: Method) -> tuple[PCAMonitor, float
         # Neighbouring frames are alike, so the textbook limits are too tight for later ones.
         # A quantile of so few frames would rest on the two or three highest.
         logs = np.log(held_out_tq(rows, np.full(len(rows), True), method) + 1e-9)
-        return monitor, float(np.exp(logs.mean() + _DEVIATIONS * logs.std()))
+        return monitor, float(np.exp(logs.mean() + max(_DEVIATIONS * logs.std(), _LEAST_MARGIN)))
     return monitor, tq_of(monitor.t2_limit(_PAPER_CONFIDENCE), monitor.q_limit(_PAPER_CONFIDENCE))
 
 

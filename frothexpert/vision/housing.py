@@ -10,7 +10,6 @@ from frothexpert.vision.region import Cut
 
 _STILL = 0.15  # of the variation that the liveliest quarter of the view shows
 _WORTH_MASKING = 0.05  # share of the view
-_SCALE = 2**EIGHTH
 
 
 class Housing(NamedTuple):
@@ -42,5 +41,6 @@ class Variation:
             return None
         room = cv2.distanceTransform(1 - still, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         _, radius, _, (x, y) = cv2.minMaxLoc(room)
+        step = self._cut.pixels(EIGHTH)
         top, left = (side.start for side in self._cut.box)
-        return Housing(share, (left + _SCALE * x, top + _SCALE * y, int(_SCALE * radius)))
+        return Housing(share, (left + step * x, top + step * y, int(step * radius)))

@@ -1,7 +1,7 @@
 """A frame as it would look in other light, so that a baseline learns not to mind that.
 
 Measuring against the local contrast cancels dim and uneven light. It cannot undo glints that
-spread as they saturate, nor noise that shows through haze.
+spread as they saturate, noise that shows through haze, or shadows that deepen.
 """
 
 from functools import lru_cache
@@ -9,9 +9,15 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+_HARSH = (255 * np.linspace(0, 1, 256) ** 1.2).round().astype(np.uint8)
+
 
 def brighter(gray: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(gray, alpha=1.15)
+
+
+def harsher(gray: np.ndarray) -> np.ndarray:
+    return cv2.LUT(gray, _HARSH)
 
 
 def hazier(gray: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from frothexpert.errors import InputError
-from frothexpert.vision.examining import Examiner, Finding, Shot
+from frothexpert.vision.examining import THREADS, Examiner, Finding, Shot
 from frothexpert.vision.feeds import Feed
 from frothexpert.vision.frames import Sample
 from frothexpert.vision.sight import Sight
@@ -15,6 +15,9 @@ from frothexpert.vision.verdict import Tally
 
 LOOKS = 15  # that a verdict rests on
 _FEWEST_LOOKS = 3  # before the first verdict; and so many bad ones running make it unusable
+
+# With dozens of cameras runnable at once, the program's other threads would starve.
+_CORES = threading.Semaphore(THREADS)
 
 
 class Window:
@@ -83,6 +86,9 @@ class LiveCamera:
                         window, self._sight = Window(self.examiner), self.sight()
                     elif window.examiner is not self.examiner:
                         window, self._sight = Window(self.examiner), None
-                    self._sight = window.look(sample) or self._sight
+                    with _CORES:
+                        if self._closed.is_set():
+                            return
+                        self._sight = window.look(sample) or self._sight
                     self._seen = time.monotonic()
                     self.looks += 1

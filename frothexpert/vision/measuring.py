@@ -26,8 +26,9 @@ def colour_of(picture: Picture, colour: np.ndarray | None) -> dict[str, float]:
     if colour is None:
         return {"lightness": _median_lab(np.repeat(small[froth][:, None], 3, axis=1))[0]}
     scale = colour.shape[1] / picture.size[0]
+    step = picture.cut.pixels(EIGHTH)
     rows, columns = (
-        np.minimum((side.start + 8 * at) * scale, length - 1).astype(int)
+        np.minimum((side.start + step * at) * scale, length - 1).astype(int)
         for side, at, length in zip(picture.cut.box, froth.nonzero(), colour.shape[:2], strict=True)
     )
     lightness, a, b = _median_lab(colour[rows, columns])

@@ -43,7 +43,7 @@ def motion_between(before: Picture, after: Picture) -> Motion | None:
     recognised = likeness > _RECOGNISED
     if recognised.mean() < _FEWEST_RECOGNISED:
         return None
-    right, down = 2 * np.median((ends - starts)[recognised], axis=0)
+    right, down = after.cut.pixels(HALF) * np.median((ends - starts)[recognised], axis=0)
     return Motion(float(right), float(down), float(likeness.clip(0, 1).mean()))
 
 

@@ -15,7 +15,8 @@ class Picture:
     """The froth at four sizes, with its contrast from place to place.
 
     Halving averages the sensor's noise away. Whatever is measured against the local contrast
-    stays the same in dim, hazy or uneven light.
+    stays the same in dim, hazy or uneven light. A large frame counts as a smaller one from
+    `HALF` on: `cut.pixels` gives the scale.
     """
 
     def __init__(self, gray: np.ndarray, region: Region | None = None) -> None:
@@ -24,8 +25,9 @@ class Picture:
         self.cut = (region or _WHOLE).cut(gray.shape)
         self.masks = self.cut.masks
         self.levels = [gray[self.cut.box]]
-        for _ in range(3):
+        for _ in range(self.cut.reductions + 3):
             self.levels.append(cv2.pyrDown(self.levels[-1]))
+        del self.levels[HALF:-3]
 
         half = self.levels[HALF]
         self._tile = max(8, min(half.shape) // _TILES_DOWN)

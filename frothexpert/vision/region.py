@@ -9,6 +9,7 @@ import numpy as np
 from frothexpert.errors import InputError
 
 SMALLEST_SIDE = 32  # pixels; an eighth of it still holds a texture unit
+_LARGE = 900  # rows or columns. Finer pixels than these show the lens's blur, and no more froth
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Cut:
     # At full size, a half, a quarter and an eighth. All None where the whole box is froth.
     masks: tuple[np.ndarray | None, ...]
     fingerprint: str
+    reductions: int  # how often a large frame is halved before its half size is taken
+
+    def pixels(self, level: int) -> int:
+        """How many of the frame's pixels one pixel spans, at half size or a smaller one."""
+        return 1 << (level + self.reductions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +48,16 @@ class Region:
         x, y, across, down = cv2.boundingRect(froth)
         box = slice(y, y + down), slice(x, x + across)
         fingerprint = hashlib.sha256(np.packbits(froth).tobytes()).hexdigest()[:16]
+        reductions = min(min(height, width) // _LARGE, min(across, down) // 256).bit_length()
         if min(across, down) >= SMALLEST_SIDE:
             if froth[box].all():
-                return Cut((width, height), box, (None,) * 4, fingerprint)
+                return Cut((width, height), box, (None,) * 4, fingerprint, reductions)
             masks = [np.ascontiguousarray(froth[box])]
-            for _ in range(3):
+            for _ in range(reductions + 3):
                 # Smoothing carries the housing's edge inwards, so each level gives up a margin.
                 masks.append(cv2.erode(masks[-1], np.ones((7, 7), np.uint8))[::2, ::2].copy())
             if masks[-1][1:-1, 1:-1].any():
-                return Cut((width, height), box, tuple(masks), fingerprint)
+                return Cut((width, height), box, (masks[0], *masks[-3:]), fingerprint, reductions)
         raise InputError(
             f"too little of this {width} × {height} frame is left to judge",
             cure=f"Use frames, and a region, circle or mask, with {SMALLEST_SIDE} × "

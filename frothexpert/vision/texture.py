@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from frothexpert.vision.kernels import KERNELS, kernel_weights
-from frothexpert.vision.lighting import brighter, hazier
+from frothexpert.vision.lighting import brighter, harsher, hazier
 from frothexpert.vision.picture import EIGHTH, FULL, HALF, QUARTER, Picture
 from frothexpert.vision.texture_units import FLAT, unit_shares
 
@@ -82,7 +82,7 @@ ROBUST = Method(
     explained=0.999,
     noise=0.04,
     held_out=True,
-    lights=(brighter, hazier),
+    lights=(brighter, harsher, hazier),
 )
 PAPER = Method("paper", (Aspect(FULL),), orderings=1, explained=0.9, noise=0.0, held_out=False)
 METHODS = {method.name: method for method in (ROBUST, PAPER)}

@@ -31,7 +31,7 @@ def draw_scan(scan: Scan, title: str, path: Path) -> None:
         picture = Picture(scan.furthest.frame.decode(False).gray, scan.examiner.region)
         _tud(tud, picture, scan.furthest, baseline)
         _over_time(over_time, scan, baseline)
-        _bubbles(bubbles, scan.furthest, picture, scan.examiner.mm_per_pixel)
+        _bubbles(bubbles, picture, scan.examiner.mm_per_pixel)
     else:
         for axes in (tud, over_time, bubbles):
             axes.text(0.5, 0.5, "No frame was usable", ha="center")
@@ -86,12 +86,13 @@ def _control_chart(axes: Axes, tq: np.ndarray, limit: float) -> None:
         axes.plot(frames[unusable], at, "x", color="black", label="unusable", rasterized=many)
     axes.set(title="TQ control chart", xlabel="Frame", ylabel="TQ", yscale="log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_ylim(top=2 * axes.get_ylim()[1])  # room for the legend
     axes.legend(loc="upper left", ncols=4)
 
 
-def _bubbles(axes: Axes, judged: Judged, picture: Picture, mm_per_pixel: float | None) -> None:
+def _bubbles(axes: Axes, picture: Picture, mm_per_pixel: float | None) -> None:
     """Over the whole frame, with its pixels on the axes, so that a region can be read off it."""
-    gray, bubbles = judged.frame.decode(False).gray, find_bubbles(picture)
+    gray, bubbles = picture.gray, find_bubbles(picture)
     image = cv2.cvtColor(gray, cv2.COLOR_GRAY2RGB)
     outside, mask = np.full(gray.shape, True), picture.masks[0]
     outside[picture.cut.box] = False if mask is None else mask == 0

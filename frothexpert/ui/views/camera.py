@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 
 from frothexpert.errors import Fault
 from frothexpert.site import Site, SiteCell
 from frothexpert.site.baselines import Record, describe
-from frothexpert.ui.terminal import counted, grid, plain, site_line
+from frothexpert.ui.terminal import counted, grid, plain, site_line, sparkline
+from frothexpert.ui.views.consultation import indented
 from frothexpert.vision.baseline import format_size
 from frothexpert.vision.scan import Scan
 from frothexpert.vision.sight import Sight
 
-_BLOCKS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 60
 _NAMES_SHOWN = 8
 _HEADINGS = ("up", "up and right", "right", "down and right", "down", "down and left", "left",
@@ -62,10 +61,10 @@ def baseline_view(site: Site, cell: SiteCell, record: Record) -> Group:
         site_line(site),
         "",
         plain(f"Baseline {record.number} is in use for {describe(cell)}", "heading"),
-        _indented(facts),
+        indented(facts),
     ]
     for doubt in report.doubts:
-        parts += ["", _indented(plain(doubt, "abnormal"))]
+        parts += ["", indented(plain(doubt, "abnormal"))]
     if report.left_out:
         parts += ["", plain(f"Left out: {counted(report.left_out_count, 'frame')}", "heading")]
         parts.append(_frames(report.left_out, report.left_out_count))
@@ -106,9 +105,9 @@ def scan_view(
         plain(f"{describe(cell)}, baseline {record.number} ({record.baseline.method.name})"),
         "",
         *_verdict(sight),
-        _indented(plain(", ".join(counts))),
+        indented(plain(", ".join(counts))),
         "",
-        _indented(_sparkline(ratios)),
+        indented(_sparkline(ratios)),
     ]
     if abnormal := [
         (f.name, f"{f.score.direction}, TQ {f.score.tq:.1f}" if f.score else str(f.problem))
@@ -116,7 +115,7 @@ def scan_view(
     ]:
         parts += ["", _frames(abnormal, faults + sight.unusable)]
     if scan.examiner.measure and sight.usable:
-        parts += ["", plain("Froth (medians)", "heading"), _indented(_measured(sight.measurements))]
+        parts += ["", plain("Froth (medians)", "heading"), indented(_measured(sight.measurements))]
     if written:
         parts += ["", *(plain(f"Wrote {path}") for path in written)]
     return Group(*parts)
@@ -138,22 +137,19 @@ def _verdict(sight: Sight) -> Iterator[RenderableType]:
     else:
         yield plain("Texture: normal", "heading")
     side = "over" if sight.fault else "within"
-    yield _indented(plain(f"Median TQ {sight.tq:.1f}, {side} its limit of {sight.limit:.1f}"))
+    yield indented(plain(f"Median TQ {sight.tq:.1f}, {side} its limit of {sight.limit:.1f}"))
 
 
 def _sparkline(ratios: np.ndarray) -> RenderableType:
     """TQ on a log scale, whose upper four blocks lie over the limit."""
-    heights, marks = "", ""
+    logs: list[float | None] = []
     for stretch in np.array_split(ratios, min(len(ratios), _SPARK_WIDTH)):
         usable = stretch[~np.isnan(stretch)]
-        ratio = float(np.median(usable)) if 2 * len(usable) > len(stretch) else None
-        if ratio is None:
-            heights, marks = heights + " ", marks + "x"
-        else:
-            heights += _BLOCKS[int(np.clip(np.ceil(np.log2(ratio + 1e-9)) + 3, 0, 7))]
-            marks += "^" if ratio > 1 else " "
+        mostly = 2 * len(usable) > len(stretch)
+        logs.append(float(np.log2(np.median(usable) + 1e-9)) if mostly else None)
+    marks = "".join("x" if log is None else "^" if log > 0 else " " for log in logs)
     table = grid(None, None)
-    table.add_row("TQ", heights)
+    table.add_row("TQ", sparkline(logs, -4, 4))
     if marks.strip():
         legend = {"^": "over the limit", "x": "unusable"}
         table.add_row("", plain(marks, "abnormal"))
@@ -196,7 +192,7 @@ def _frames(frames: Sequence[tuple[str, str]], total: int) -> RenderableType:
         table.add_row(plain(name if alike[_short(name)] > 1 else _short(name)), plain(remark))
     if total > len(shown):
         table.add_row(plain(f"and {total - len(shown):,} more", "quiet"))
-    return _indented(table)
+    return indented(table)
 
 
 def _short(name: str) -> str:
@@ -205,7 +201,3 @@ def _short(name: str) -> str:
 
 def _learnt(site: Site, record: Record) -> datetime:
     return datetime.fromtimestamp(record.learnt, site.zone)
-
-
-def _indented(content: RenderableType) -> Padding:
-    return Padding(content, (0, 0, 0, 2), expand=False)
