@@ -1,9 +1,9 @@
 """`replay` on simulated one-minute history: a tenth of a year, a year, and ten years."""
 
-import csv
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from benchmarks.timing import FROTHEXPERT, command_cost, print_table
 
 YEAR = 525_600
 _BLOCK = YEAR // 10
+_START = np.datetime64("2015-01-01T00:00")
 # The starter's readings: where each stands, and how far it wanders.
 READINGS = {
     "froth depth": (200, 35),
@@ -29,33 +30,35 @@ LOOKS = ("flow: steady; bubble size: egg size", "flow: sluggish; bubble size: ba
 _PARSE_ONLY = "import csv, sys\nfor row in csv.reader(open(sys.argv[1])): pass"
 
 
-def blocks(rows: int) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Readings that drift over hours, with a historian's word in one cell of a thousand."""
+def drifting() -> np.ndarray:
+    """A tenth of a year that drifts over hours, with a historian's word in one cell of 1,000."""
     generator = np.random.default_rng(7)
     middles, spreads = np.array(list(READINGS.values())).T
-    for start in range(0, rows, _BLOCK):
-        minutes = np.datetime64("2015-01-01T00:00") + np.arange(start, min(start + _BLOCK, rows))
-        noise = generator.normal(size=(len(minutes), len(READINGS)))
-        drift = lfilter([(1 - 0.995**2) ** 0.5], [1, -0.995], noise, axis=0)
-        cells = np.abs(middles + spreads * drift).round(3).astype(object)
-        cells[generator.random(cells.shape) < 0.001] = "Bad Input"
-        yield np.datetime_as_string(minutes).tolist(), cells
+    noise = generator.normal(size=(_BLOCK, len(READINGS)))
+    drift = lfilter([(1 - 0.995**2) ** 0.5], [1, -0.995], noise, axis=0)
+    cells = np.abs(middles + spreads * drift).round(3).astype(str)
+    cells[generator.random(cells.shape) < 0.001] = "Bad Input"
+    return cells
 
 
 def write_history(path: Path, rows: int, *, by_tag: bool = False) -> Path:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["time", "tag", "value"] if by_tag else ["time", *READINGS])
-        for column, name in enumerate(READINGS) if by_tag else [(0, "")]:
-            for times, cells in blocks(rows):
-                columns = ([name] * len(times), cells[:, column]) if by_tag else cells.T
-                writer.writerows(zip(times, *columns, strict=True))
+    """The same tenth of a year over and over, so that ten times the rows is ten times the work."""
+    cells = drifting()
+    if by_tag:
+        series = [[f"{tag},{cell}" for cell in cells[:, n]] for n, tag in enumerate(READINGS)]
+    else:
+        series = [list(map(",".join, cells.tolist()))]
+    with path.open("w", encoding="utf-8") as file:
+        print("time", *(("tag", "value") if by_tag else READINGS), sep=",", file=file)
+        for lines, start in product(series, range(0, rows, _BLOCK)):
+            times = np.datetime_as_string(_START + np.arange(start, min(start + _BLOCK, rows)))
+            file.writelines(map("{},{}\n".format, times.tolist(), lines))
     return path
 
 
 def write_log(path: Path, rows: int) -> Path:
     """A look every two hours, and a move of the pulp level every four."""
-    minutes = np.datetime64("2015-01-01T00:00") + np.arange(0, rows, 120)
+    minutes = _START + np.arange(0, rows, 120)
     lines = (f"{at},{LOOKS[n % 7 == 0]},{(10, '', -10, '')[n % 4]}" for n, at in enumerate(minutes))
     path.write_text("\n".join(["time,observation,pulp level move", *lines]), encoding="utf-8")
     return path

@@ -74,6 +74,16 @@ def test_any_name_keeps_its_meaning(imported, samples, usual, old, name):
     assert values[name if old == "opening" else "opening"] == pytest.approx(usual)
 
 
+@pytest.mark.parametrize(
+    "name", ["NOT_OK", "rule1", "order", "iffy", "range", "default", "2nd", "inf", "var"]
+)
+def test_fcl_names_that_resemble_keywords(samples, name):
+    for old in ("level", "low", "opening", "much"):
+        system = read_system(re.sub(rf"\b{old}\b", name, samples["fcl"]), "valve")
+        names = [n for q in (*system.inputs, *system.outputs) for n in (q.name, *q.sets)]
+        assert (name in names, len(system.rules)) == (True, 2)
+
+
 @pytest.mark.parametrize("names", [("time", "value", "mode"), ("Cell", "tag", "Date")])
 def test_names_that_tables_use_replay_as_variables(replayed, samples, usual, tmp_path, names):
     text = samples["fis"]
