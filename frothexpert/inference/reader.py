@@ -86,7 +86,7 @@ class Reader:
             ):
                 tokens.append(token)
         slip = find_slip(tokens, wanted_is=wanted_is)
-        return slip and self.fault(slip.message, self.at(slip.token), slip.cure)
+        return self.fault(slip.message, self.at(slip.token), slip.cure) if slip else None
 
     def _unexpected(self, error: UnexpectedToken) -> InputError:
         token = error.token

@@ -24,7 +24,7 @@ _SECRET = re.compile(r"(://[^/\s:]*:)\S*@")
 class TomlFile:
     def __init__(self, text: str, file: str) -> None:
         self.file = file
-        self._text = _CURLY.sub(_straighten, text)
+        self._text = _CURLY.sub(_straighten, text.replace("\N{NO-BREAK SPACE}", " "))
         self._lines = _SECRET.sub(r"\1…@", text).split("\n")  # a camera's URL can hold a password
         try:
             self._content = tomllib.loads(self._text)

@@ -46,7 +46,7 @@ def passes(run, folder):
     [
         (str, "utf-8-sig", "\r\n"),
         (str, "utf-16", "\r\n"),
-        (curly, "cp1252", "\r\n"),
+        (lambda text: curly(text).replace(" = ", "\N{NO-BREAK SPACE}= "), "cp1252", "\r\n"),
         (lambda text: text.replace("\n  ", "\n\t").replace("\n", " \n\n"), "utf-8", "\r"),
     ],
 )

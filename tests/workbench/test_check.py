@@ -194,3 +194,17 @@ def test_too_many_descriptions_are_sampled(make_site):
     features = "".join(f"[feature.f{n}]\nvalues = ['a', 'b', 'c']\n" for n in range(50))
     sweep = check_site(make_site({"knowledge/vocabulary.toml": features})).sweep
     assert (sweep.descriptions, sweep.possible) == (20_000, 3**50)
+
+
+def test_imported_sites_are_clean(run, outside_data, tmp_path):
+    for name in ("jfuzzylogic/tipper.fcl", "fuzzylite/tip.fis", "fuzzylite/dimmer-sugeno.fis"):
+        site = tmp_path / Path(name).name
+        assert run("import", outside_data / "fuzzy-systems" / name, site).code == 0
+        assert check_site(site).faults == []
+
+
+def test_a_site_learnt_from_a_table_is_clean(run, tmp_path):
+    rows = (f"{n % 3 + n / 90},{n * 7 % 11},{('good', 'thin', 'thick')[n % 3]}" for n in range(45))
+    (tmp_path / "labelled.csv").write_text("\n".join(["speed,noise,froth", *rows]))
+    assert run("init", "learnt", "--from", "labelled.csv").code == 0
+    assert check_site(tmp_path / "learnt").faults == []
