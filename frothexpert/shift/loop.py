@@ -75,7 +75,7 @@ class Loop:
         self._plant.close()
         if self.board:
             stopped = Entry(
-                now, Kind.STOPPED, "", "advice has stopped", knowledge=self.site.version
+                now, Kind.STOPPED, "", "no advice until the next start", knowledge=self.site.version
             )
             self._scribe.write(self.site, [stopped], [], self._taken, self._notices.ledger)
             with suppress(OSError):

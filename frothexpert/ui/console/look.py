@@ -43,6 +43,8 @@ class LookPanel(Panel):
 
     def press(self, key: str) -> None:
         last = len(self._features) - 1
+        if key not in _VALUE_KEYS[: max(len(f.values.names) for f in self._features)]:
+            key = key.lower()  # Caps Lock
         if key == "enter":
             self._save()
         elif key in self._starts:

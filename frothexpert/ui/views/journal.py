@@ -25,11 +25,11 @@ def entry_text(entry: Entry) -> Text:
     notice = f" #{entry.notice}" if entry.notice else ""
     urgent = entry.kind == Kind.RAISED and entry.data["advice"]["urgent"]
     alarming = entry.kind in (Kind.RAISED, Kind.TROUBLE, Kind.EVIDENCE_LOST)
-    where = f"{entry.station}: " if entry.station else ""
+    where = f"{entry.station}, " if entry.station else ""
     return Text.assemble(
         plain(where),
         plain(f"{entry.kind}{notice}", "urgent" if urgent else "abnormal" if alarming else "quiet"),
-        plain(f" {'URGENT: ' if urgent else ''}{entry.text}"),
+        plain(f": {'URGENT: ' if urgent else ''}{entry.text}"),
         plain(f" ({entry.who})" if entry.who else "", "quiet"),
         plain(" WITHDRAWN" if entry.withdrawn else "", "heading"),
     )
