@@ -102,7 +102,7 @@ def _trial(
             [((b.argmax(axis=1) == truth) & (b.max(axis=1) > THRESHOLD)).mean() for b in answers]
         )
     return Trial(
-        settings.hidden,
+        network.settings.hidden,
         float(np.mean(presentations)) if presentations else None,
         len(presentations),
         float(np.mean(errors)),

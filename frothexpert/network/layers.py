@@ -32,8 +32,10 @@ def outputs(sums: np.ndarray, loss: Loss) -> np.ndarray:
     """Beliefs from output sums."""
     if loss == "squared":
         return sigmoid(sums)
-    powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
+    # NumPy is slow to reduce over a short last axis, so the types are put first.
+    by_type = np.ascontiguousarray(sums.T)
+    powers = np.exp(by_type - by_type.max(axis=0))
+    return np.ascontiguousarray((powers / powers.sum(axis=0)).T)
 
 
 def gradient(

@@ -32,7 +32,7 @@ class Network:
 
         def pooled(rows: np.ndarray) -> np.ndarray:
             _, sums = forward(self.weights, rows, self.settings.units)
-            return outputs(sums.mean(axis=0), self.settings.loss)
+            return outputs(sums, self.settings.loss).mean(axis=0)
 
         return _in_chunks(pooled, inputs, len(self.layout.types))
 

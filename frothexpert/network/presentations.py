@@ -21,26 +21,32 @@ class Presentations(NamedTuple):
 
 
 def draw(
-    layout: Layout, examples: Presentations, settings: Settings, rng: np.random.Generator, size: int
+    layout: Layout,
+    examples: Presentations,
+    directions: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
+    size: int,
 ) -> Iterator[Presentations]:
-    """Endless rounds of `size` presentations, chosen at random."""
+    """Endless rounds of `size` presentations, chosen at random, as `inputs @ directions`."""
     inputs, targets, allowed = examples
-    chance = np.maximum(1, _FEW / (targets @ targets.sum(axis=0, dtype=float)))
-    chance /= chance.sum()
+    projected = inputs @ directions
+    chance = np.cumsum(np.maximum(1, _FEW / (targets @ targets.sum(axis=0, dtype=float))))
     while True:
-        first, second = rng.choice(len(inputs), (2, size), p=chance)
+        first, second = np.searchsorted(chance, rng.random((2, size)) * chance[-1])
         second = np.where(rng.random(size) < settings.blends, second, first)
         share = rng.random((size, 1), np.float32) / 2
+        shown = _blend(projected, first, second, share)
 
         # Each row with gaps loses its own share of the groups, some wholly and some in part.
-        loss = rng.random((size, 1), np.float32) * (rng.random((size, 1)) < settings.gaps)
-        luck = rng.random((size, len(layout.groups)), np.float32)
-        kept = np.clip(1 + 5 * (luck - 0.8 * loss), 0, 1)
+        rows = np.flatnonzero(rng.random(size) < settings.gaps)
+        loss = rng.random((len(rows), 1), np.float32)
+        luck = rng.random((len(rows), len(layout.groups)), np.float32)
+        kept = np.clip(1 + 5 * (luck - 0.8 * loss), 0, 1)[:, layout.group_of_node]
+        shown[rows] = (_blend(inputs, first[rows], second[rows], share[rows]) * kept) @ directions
 
         yield Presentations(
-            _blend(inputs, first, second, share) * kept[:, layout.group_of_node],
-            _blend(targets, first, second, share),
-            allowed[:, first] & allowed[:, second],
+            shown, _blend(targets, first, second, share), allowed[:, first] & allowed[:, second]
         )
 
 

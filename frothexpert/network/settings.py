@@ -13,19 +13,19 @@ class Settings:
 
     method: str = "default"  # the name of the settings that these started from
     members: int = 5  # networks whose outputs are pooled; each leaves out one block of examples
-    hidden: int = 24
+    hidden: int = 0  # 0 lets it grow with the number of examples
     units: Units = "rectified"
     loss: Loss = "cross-entropy"  # on softmax outputs; "squared" is on sigmoid outputs
     optimiser: Literal["adam", "momentum"] = "adam"
-    rates: tuple[float, float] = (0.05, 0.05)
+    rates: tuple[float, float] = (0.035, 0.035)
     momenta: tuple[float, float] = (0.9, 0.9)
-    decay: float = 0.2  # Adam's decoupled weight decay
+    decay: float = 0.15  # Adam's decoupled weight decay
     batch: int = 96
-    presentations: int = 16_000
+    presentations: int = 12_000
     passes: int = 20  # presentations per example, where that comes to more
     tolerance: float = 0.0  # stop once every output is this near its target on every example
     components: int = 48  # of the inputs, as basis.py finds them; 0 trains on the nodes themselves
-    blends: float = 0.7  # the share of presentations that blend two examples
+    blends: float = 0.6  # the share of presentations that blend two examples
     gaps: float = 0.15  # the share that leave features out
     seed: int = 0
 

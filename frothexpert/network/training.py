@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from frothexpert.network.settings import Settings
 
 Progress = Callable[[float], None]  # takes the share that is done
 
+_HIDDEN = (20, 64)  # the fewest and the most nodes, unless the settings say
 _ROUND = 250  # presentations between two looks at the tolerance
 _SCALES = np.geomspace(0.05, 2, 30)
-_POOLING = 1.5  # pooled, the members are right more often than one alone, and are less sure
-_SHARPEST = ((100, 400), (1.0, 1.3))  # examples, and the largest scale with so many
+_POOLING = 1.7  # pooled, the members are right more often than one alone, and are less sure
+_SHARPEST = ((100, 400), (1.0, 1.5))  # examples, and the largest scale with so many
 _FEW = 50
 _ENOUGH_TO_CALIBRATE = 2_000
 
@@ -33,6 +35,8 @@ def train(
     progress: Progress | None = None,
 ) -> Network:
     """Learn `(rows, nodes)` inputs, in time order, whose `labels` index the layout's types."""
+    hidden = settings.hidden or int(np.clip(math.isqrt(len(labels)), *_HIDDEN))
+    settings = replace(settings, hidden=hidden)
     targets = np.eye(len(layout.types))[labels]
     relevance = information(layout, inputs, targets)
     block = blocks(labels, settings.members)
@@ -68,10 +72,10 @@ def _descend(
     size = batch * math.ceil(_ROUND / batch)
     rounds = math.ceil(max(settings.presentations, settings.passes * len(examples.inputs)) / size)
     optimiser = _optimiser(weights, settings, steps=rounds * size // batch)
-    drawn = draw(layout, examples, settings, rng, size)
+    drawn = draw(layout, examples, directions, settings, rng, size)
     for done in range(1, rounds + 1):
         inputs, targets, allowed = next(drawn)
-        inputs, shares = inputs @ directions, allowed / np.float32(batch)
+        shares = allowed / np.float32(batch)
         for start in range(0, size, batch):
             rows = slice(start, start + batch)
             slope = gradient(

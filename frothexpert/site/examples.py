@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from frothexpert import limits
-from frothexpert.advice.evidence import Evidence, Moment
+from frothexpert.advice.evidence import Evidence
 from frothexpert.advice.perception import Perception
 from frothexpert.errors import Fault, InputError, Place, collecting
 from frothexpert.fuzzy.observation import parse_beliefs
@@ -197,11 +197,18 @@ def _beliefs(
     return beliefs
 
 
-def perceive(site: Site, network: Network | None, examples: Iterable[Example]) -> Perception:
+def perceive(site: Site, network: Network | None, examples: Sequence[Example]) -> Perception:
     """The examples as `advise` would take them."""
     cell = next(iter(site.cells.values()))
-    moments = [Moment(example.description, readings=example.readings) for example in examples]
-    return Perception(site, network, cell, Evidence.of(site, cell, moments))
+    names = readings_taken(site)
+    numbers = np.array([list(map(e.readings.get, names)) for e in examples], float)  # None is NaN
+    columns = np.ascontiguousarray(numbers.reshape(len(examples), len(names)).T)
+    evidence = Evidence(
+        len(examples),
+        said=np.array([site.vocabulary.encode(example.description) for example in examples]),
+        readings=dict(zip(names, columns, strict=True)),
+    )
+    return Perception(site, network, cell, evidence)
 
 
 def labels_of(site: Site, examples: Iterable[Example]) -> np.ndarray:

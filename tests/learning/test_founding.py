@@ -25,6 +25,11 @@ def test_numbers_become_a_site_that_advises_from_readings(found, table, measured
     assert (score["cases"], score["trained_on"]) == (60, 0)
 
 
+def test_the_column_of_types_is_found_among_numbers(found, table, measured):
+    rows = [[state, size, speed, "lab"] for size, speed, state in measured()]
+    assert found(table(rows)).froth(*FINE) == "fine"
+
+
 def test_an_edited_set_is_caught_and_learnt(found, table, measured):
     plant = found(table(measured()))
     plant.edit("readings.toml", "falling = [", "falling = [-")

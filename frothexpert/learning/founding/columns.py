@@ -16,12 +16,12 @@ from frothexpert.names import key
 from frothexpert.site.examples import BLANKS, DATE, LABEL, NOTE, ORE, RENAMED, RETIRED
 from frothexpert.tables import Clock, Table, read_table, time_columns
 
-_LABELS = (LABEL, "froth type", "label", "class")
+_LABELS = (LABEL, "froth type", "label", "class", "condition")
 _MOST_VALUES = 50
 _BELIEF = r"\d*[.,]?\d+\s*%?"
 _GRADED = re.compile(rf"{_BELIEF}\s*(?<=[\s%])([^\d\s].*)|(.*?[^\d\s])[\s(:]+{_BELIEF}\)?")
-_IS_BELIEF = re.compile(r"\d\s*%|(?<![\d.,])[01]?[.,]\d")
-_BETWEEN = re.compile(r"(?<!\d),|,(?!\d)|[;/]|\s(?:and|or|&)\s", re.IGNORECASE)
+_IS_BELIEF = re.compile(r"\d\s*%|(?<![\d.,])(?:0?[.,]\d|1[.,]0+\b)")
+_BETWEEN = re.compile(r"(?<!\d),|,(?!\d)|[;/\n]|\s(?:and|or|&)\s", re.IGNORECASE)
 _IDENTITY = re.compile(r"(?:.* )?id|index|row|no\.?|#|unnamed: \d+")
 
 
@@ -30,8 +30,7 @@ def survey(data: Path, label: str | None) -> tuple[Plan, Table, str, list[str]]:
     table = read_table(data, expected=[label] if label else _LABELS)
     notes = []
     if label is None:
-        others = [name for name in table.columns if key(name) not in (DATE, ORE, RETIRED, NOTE)]
-        label = next(filter(None, map(table.find, _LABELS)), (others or table.columns)[-1])
+        label = next(filter(None, map(table.find, _LABELS)), None) or _likely_label(table)
         notes.append(f'The types are those under "{label}"; --label names another column.')
     label = table.columns[table.layout.index(label)]
     table, left_out = labelled_rows(table, label)
@@ -75,6 +74,18 @@ def survey(data: Path, label: str | None) -> tuple[Plan, Table, str, list[str]]:
             cure=" ".join([*notes, "Add columns of numbers or of words."]),
         )
     return Plan(types.names, features, numbers), _in_time_order(table, times), label, notes
+
+
+def _likely_label(table: Table) -> str:
+    """The last column that sorts the rows by a few words or, failing that, the last of all."""
+    aside = {*time_columns(table), *map(table.find, (DATE, ORE, RETIRED, NOTE))}
+    columns = [column for column in table.columns if column not in aside] or table.columns
+    for column in reversed(columns):
+        values, words = table.numbers(column)
+        is_few = 2 <= len(words) <= min(limits.FROTH_TYPES, max(8, len(table) // 2))
+        if is_few and words.total() > np.isfinite(values).sum():
+            return column
+    return columns[-1]
 
 
 def _content(table: Table, column: str, name: str) -> Number | list[str] | str:
