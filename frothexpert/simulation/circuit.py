@@ -5,7 +5,7 @@ from pathlib import Path
 
 from frothexpert.site import Site, folders, open_site
 from frothexpert.site.baselines import learn_baseline
-from frothexpert.vision.simulated import BROWN, NORMAL, Look, SimulatedFroth
+from frothexpert.vision.simulated import BROWN, NORMAL, SMOOTH, Look, SimulatedFroth
 
 CYCLE = 3 * 3_600  # seconds, after which the upsets come round again
 _BASELINE_FRAMES = 80
@@ -52,7 +52,7 @@ UPSETS = (
         0,
         ("rougher 1",),
         "lower pulp level",
-        replace(NORMAL, grain=0.004, velocity=(0, 140)),
+        replace(SMOOTH, velocity=(0, 140)),
         "bubbles: small; windows: small; strength: weak; load: low; light gray; fast",
     ),
     Upset(  # too much collector

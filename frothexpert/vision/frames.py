@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import cv2
 import numpy as np
 from PIL import Image
@@ -19,6 +20,7 @@ from frothexpert.files import unreadable
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm"}
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
 _BIT_DEPTHS = (8, 10, 12, 14, 16)
+_UNDECODED = 128  # the gray with which libjpeg fills the rest of a picture that breaks off
 
 # A file that cannot be read is reported in the product's own words.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -92,6 +94,8 @@ def read_image(path: Path, with_colour: bool = False) -> Pixels:
         raise damaged from None
     if image is None or image.dtype not in (np.uint8, np.uint16):
         raise damaged
+    if jpeg and (image[-2:, -4:] == _UNDECODED).all() and _breaks_off(data):
+        raise damaged
     if jpeg and with_colour and header.mode != "L":
         # A JPEG's gray and a thumbnail of its colour cost less than its colour in full.
         return Pixels(image, cv2.imdecode(encoded, cv2.IMREAD_REDUCED_COLOR_8))
@@ -106,6 +110,17 @@ def too_large(place: Place) -> InputError:
         cure="Scale it down.",
         code="too-large",
     )
+
+
+def _breaks_off(jpeg: bytes) -> bool:
+    """OpenCV passes over broken data, but FFmpeg can be told not to."""
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode"}
+    try:
+        decoder.decode(av.Packet(jpeg))
+    except av.FFmpegError:
+        return True
+    return False
 
 
 def _pixels(image: np.ndarray) -> Pixels:

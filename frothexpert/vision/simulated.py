@@ -26,8 +26,8 @@ class Look:
 
 
 NORMAL = Look()
-SMOOTH = Look(bubble_size=44, grain=0.015)
-COARSE = Look(bubble_size=17, grain=0.11)
+SMOOTH = Look(bubble_size=33, grain=0.015)
+COARSE = Look(bubble_size=20, grain=0.1)
 
 
 class SimulatedFroth:

@@ -1,0 +1,131 @@
+import shutil
+
+import av
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from frothexpert.errors import InputError
+from frothexpert.vision import recordings
+from frothexpert.vision.frames import read_image
+from frothexpert.vision.region import Region
+from frothexpert.vision.spread import Spread
+
+
+@pytest.fixture(scope="module")
+def gray(stills):
+    return cv2.cvtColor(stills("normal", 1)[0], cv2.COLOR_BGR2GRAY)
+
+
+def as_uint16(bits):
+    return lambda gray: np.round(gray * ((2**bits - 1) / 255)).astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "convert"),
+    [
+        (".png", lambda gray: gray),
+        (".PNG", as_uint16(16)),
+        (".tif", as_uint16(12)),
+        (".tiff", lambda gray: cv2.merge([as_uint16(16)(gray)] * 3)),
+        (".png", lambda gray: cv2.cvtColor(gray, cv2.COLOR_GRAY2BGRA)),
+        (".bmp", lambda gray: cv2.merge([gray] * 3)),
+        (".pgm", as_uint16(10)),
+    ],
+)
+def test_every_depth_and_kind_gives_the_same_gray(gray, save, tmp_path, suffix, convert):
+    folder = save(tmp_path / "cámara nº 1", [convert(gray)], suffix)
+    (file,) = recordings.frame_files([folder])
+    assert np.array_equal(read_image(file).gray, gray)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"not a picture",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[: len(data) // 2] + data[-2:],
+    ],
+)
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_damaged_image_is_refused(gray, save, tmp_path, suffix, damage):
+    file = save(tmp_path, [gray], suffix) / f"frame1{suffix}"
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(InputError, match="the image is damaged"):
+        read_image(file)
+
+
+def test_a_sound_jpeg_with_a_gray_corner_is_read(gray, save, tmp_path):
+    image = gray.copy()
+    image[-32:] = 128
+    assert read_image(save(tmp_path, [image], ".jpg") / "frame1.jpg").gray[-1, -1] == 128
+
+
+def test_an_image_past_the_limit_is_refused(tmp_path):
+    Image.new("1", (8_000, 7_000)).save(tmp_path / "huge.png")
+    with pytest.raises(InputError, match="over the limit of 50 megapixels"):
+        read_image(tmp_path / "huge.png")
+
+
+def test_files_come_once_in_natural_order_without_strays(tmp_path):
+    for name in ("f10.jpg", "F2.JPG", "f1.jpg", "._f1.jpg", "Thumbs.db"):
+        (tmp_path / name).touch()
+    files = recordings.frame_files([tmp_path / "f10.jpg", tmp_path])
+    assert [file.name for file in files] == ["f1.jpg", "F2.JPG", "f10.jpg"]
+
+
+def test_images_are_paired_only_where_their_numbers_run_on(tmp_path):
+    samples = list(recordings.samples([tmp_path / f"cam3_{n}.jpg" for n in (9, 10, 15)], 10))
+    assert [sample.frame.time for sample in samples] == [0.9, 1.0, 1.5]
+    assert [sample.before for sample in samples] == [None, samples[0].frame, None]
+
+
+def test_a_sampled_video_keeps_each_frames_neighbour(film, tmp_path):
+    every = recordings.samples([film(tmp_path / "espuma nº 1.mp4", 31)])
+    samples = list(recordings.thinned(every, 1))
+    assert [sample.frame.time for sample in samples] == pytest.approx([0, 1, 2])
+    assert [sample.before.time for sample in samples[1:]] == pytest.approx([14 / 15, 29 / 15])
+
+
+def test_a_videos_gray_is_ffmpegs_own(film, tmp_path):
+    path = film(tmp_path / "clip.mp4", 1)
+    with av.open(path) as container:
+        expected = next(container.decode(video=0)).to_ndarray(format="gray")
+    (sample,) = recordings.samples([path])
+    assert cv2.absdiff(sample.frame.decode(False).gray, expected).max() <= 1
+
+
+def test_a_damaged_video_is_one_unreadable_frame(film, tmp_path):
+    good = film(tmp_path / "a.avi", 3)
+    shutil.copyfile(__file__, tmp_path / "b.mp4")
+    *frames, last = recordings.samples([good, tmp_path / "b.mp4"])
+    assert len(frames) == 3
+    with pytest.raises(InputError, match="damaged"):
+        last.frame.decode(False)
+
+
+@pytest.mark.parametrize(
+    ("region", "message"),
+    [
+        (Region(rectangle=(300, 0, 100, 100)), "reaches outside"),
+        (Region(circle=(900, 900, 50)), "too little"),
+        (Region(mask=np.zeros((240, 320), np.uint8)), "too little"),
+        (Region(mask=np.zeros((10, 10), np.uint8)), "mask is 10 × 10"),
+    ],
+)
+def test_a_region_that_does_not_fit_is_refused(region, message):
+    with pytest.raises(InputError, match=message):
+        region.cut((240, 320))
+
+
+@given(st.integers(0, 300), st.integers(2, 40))
+def test_a_spread_is_even_and_bounded(count, most):
+    spread = Spread(most)
+    for number in range(count):
+        spread.add(number)
+    assert spread.items == list(range(0, count, spread.stride))
+    assert min(count, most // 2) <= len(spread.items) <= most

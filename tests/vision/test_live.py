@@ -1,0 +1,151 @@
+"""Live sources. The streams are real: ffmpeg serves them on this machine's loopback."""
+
+import base64
+import json
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+from frothexpert.errors import InputError
+from frothexpert.site import open_site, viewing
+from frothexpert.vision import usability
+from frothexpert.vision.feeds import FolderFeed, open_feed
+from frothexpert.vision.live import LOOKS, Window
+
+PASSWORD = "s3cret-pw"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.02)
+    return found
+
+
+@pytest.fixture(scope="module")
+def clip(film, tmp_path_factory):
+    return film(tmp_path_factory.mktemp("clip") / "clip.mp4", 60)
+
+
+@pytest.fixture
+def address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@pytest.fixture
+def serving(clip, address):
+    """An ffmpeg that plays the clip at its own pace to one client, over HTTP."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+
+    @contextmanager
+    def serving(output="-c copy -f nut"):
+        command = ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", clip]
+        with subprocess.Popen([*command, *output.split(), "-listen", "1", f"http://{address}"]) as p:
+            try:
+                yield
+            finally:
+                p.kill()
+
+    return serving
+
+
+def test_a_stream_is_watched_lost_and_found_again(learnt_copy, set_camera, serving, address):
+    source = f'source = "http://{address}/froth"'
+    set_camera(learnt_copy, source, "samples_per_second = 8", "timeout_seconds = 1")
+    site = open_site(learnt_copy)
+    with closing(viewing.open_camera(site, site.cell())) as camera:
+        for _ in range(2):
+            with serving():
+                sight = eventually(lambda: (s := camera.sight()) and s.usable and s)
+            assert sight.measurements["speed_px_s"] == pytest.approx(90, rel=0.05)
+            lost = eventually(lambda: (s := camera.sight()) and not s.usable and s)
+            assert "stream" in lost.problem
+
+
+def test_a_slow_reader_gets_the_newest_frame(serving, address):
+    with serving(), closing(open_feed(f"http://{address}", timeout=10)) as feed:
+        first = eventually(feed.newest).frame
+        looks = 0
+        while True:
+            time.sleep(0.4)
+            looks += 1
+            sample = eventually(feed.newest)
+            if sample.frame.time > first.time + 1:
+                break
+    assert looks < 15 / 2  # a queue would have given each of that second's 15 frames
+    assert sample.frame.time - sample.before.time == pytest.approx(1 / 15, abs=1e-3)
+
+
+def test_a_streams_password_is_neither_shown_nor_stored(
+    run, learnt_copy, serving, address, stored, tmp_path
+):
+    url = f"http://operator:{PASSWORD}@{address}/froth?token={PASSWORD}"
+    with serving("-q:v 2 -f mpjpeg"):
+        learnt = run("--site", learnt_copy, "baseline", url, "--seconds", 3, "--rate", 15)
+    with serving():
+        options = ("--seconds", 1, "--rate", 4, "--json", "--csv", "scan.csv")
+        scanned = run("--site", learnt_copy, "scan", url, *options)
+    listed = run("--site", learnt_copy, "baseline", "--list")
+    assert (learnt.code, scanned.code) == (0, 0), learnt.err + scanned.err
+    assert all(json.loads(line)["time"] for line in scanned.out.splitlines())
+    files = [*stored(learnt_copy).values(), (tmp_path / "scan.csv").read_bytes()]
+    everything = repr((learnt, scanned, listed, files))
+    assert f"http://{address}/froth" in everything
+    assert PASSWORD not in everything
+
+
+def test_a_silent_camera_times_out(run, learnt_copy, set_camera):
+    set_camera(learnt_copy, "timeout_seconds = 0.5")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"rtsp://operator:{PASSWORD}@127.0.0.1:{silent.getsockname()[1]}/froth"
+        result = run("--site", learnt_copy, "scan", url)
+    assert (result.code, "timed out" in result.err) == (2, True)
+    assert PASSWORD not in result.err
+
+
+def test_another_kind_of_address_is_refused():
+    with pytest.raises(InputError, match="starts with rtsp://") as refusal:
+        open_feed(f"ftp://operator:{PASSWORD}@127.0.0.1/froth", timeout=1)
+    assert PASSWORD not in str(refusal.value)
+
+
+def test_a_folder_gives_only_its_newest_pair(stills, save, tmp_path):
+    feed = FolderFeed(tmp_path / "camera", timeout=10, frame_rate=15)
+    assert feed.newest() is None
+    assert "cannot be read" in feed.problem
+
+    folder = save(tmp_path / "camera", stills("normal", 11))
+    sample = feed.newest()
+    assert (sample.before.name[-6:], sample.frame.name[-6:]) == ("10.png", "11.png")
+    assert feed.newest() is None
+
+    os.utime(folder / "frame1.png", (time.time() + 1,) * 2)  # written over
+    assert feed.newest().frame.name.endswith("frame1.png")
+
+
+def test_frames_left_from_before_are_not_taken_as_live(stills, save, tmp_path):
+    os.utime(save(tmp_path, stills("normal", 1)) / "frame1.png", (time.time() - 3_600,) * 2)
+    feed = FolderFeed(tmp_path, timeout=10, frame_rate=None)
+    assert (feed.newest(), feed.newest()) == (None, None)
+
+
+def test_a_window_is_steadier_than_a_frame(examiner, froths):
+    window = Window(examiner)
+
+    def look(kind, count):
+        return [window.look(froths[kind].sample()) for _ in range(count)]
+
+    assert look("normal", LOOKS)[:2] == [None, None]
+    assert [sight.fault for sight in look("smooth", 4)] == [False] * 4
+    assert look("smooth", LOOKS // 2)[-1].direction == "smooth"
+    stuck = froths["smooth"].sample()
+    assert [window.look(stuck) for _ in range(4)][-1].problem == usability.FROZEN
