@@ -103,7 +103,9 @@ def time_scan(site: Path, photos: list[Path], scratch: Path) -> None:
         seconds = side_by_side(
             {f"{n}{s}": partial(work, s) for n, work in works.items() for s in (short, long)}, 3
         )
-        each = {n: (seconds[f"{n}{long}"] - seconds[f"{n}{short}"]) / (0.9 * _FRAMES) for n in works}
+        each = {
+            n: (seconds[f"{n}{long}"] - seconds[f"{n}{short}"]) / (0.9 * _FRAMES) for n in works
+        }
         for name, cost in each.items():
             peaks = [getattr(works[name](source), "megabytes", 0) for source in (short, long)]
             rows.append(
@@ -167,7 +169,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder) / "site"
         for command in (["init", site], ["--site", site, "baseline", data / "fit" / "medium"]):
-            subprocess.run([*FROTHEXPERT, *map(os.fspath, command)], check=True, capture_output=True)
+            subprocess.run(
+                [*FROTHEXPERT, *map(os.fspath, command)], check=True, capture_output=True
+            )
         time_scan(site, photos, Path(folder))
         time_look(site, photos)
     measure_simulated()

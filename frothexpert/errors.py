@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from frothexpert.addresses import hide_secrets
-
 
 @dataclass(frozen=True)
 class Place:
@@ -15,9 +13,6 @@ class Place:
     line: int | None = None
     column: int | None = None
     source: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "source", hide_secrets(self.source))
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part)

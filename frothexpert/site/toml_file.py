@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from frothexpert.addresses import hide_secrets
 from frothexpert.errors import Fault, InputError, Place
 from frothexpert.names import Names
 
@@ -18,14 +19,13 @@ _STRING_OR_COMMENT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"
 _CURLY = re.compile(rf'({_STRING_OR_COMMENT})|[“”]([^"“”\n]*)["“”]|[‘’]([^‘’\n]*)[‘’]|([\w-]+)')
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)")
 _KEY = re.compile(r"""(?:"([^"\n]*)"|'([^'\n]*)'|([\w-]+))[ \t]*([=.\]])|#.*|"[^"\n]*\"""")
-_SECRET = re.compile(r"(://[^/\s:]*:)\S*@")
 
 
 class TomlFile:
     def __init__(self, text: str, file: str) -> None:
         self.file = file
         self._text = _CURLY.sub(_straighten, text.replace("\N{NO-BREAK SPACE}", " "))
-        self._lines = _SECRET.sub(r"\1…@", text).split("\n")  # a camera's URL can hold a password
+        self._lines = hide_secrets(self._text).split("\n")  # a camera's URL can hold a password
         try:
             self._content = tomllib.loads(self._text)
         except tomllib.TOMLDecodeError as error:

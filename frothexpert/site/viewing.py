@@ -45,8 +45,10 @@ def look_at(
     examiner, per_second = examiner_for(site, cell), None
     if any(map(is_url, paths)):
         per_second = max(camera_of(cell).samples_per_second, _GLANCE_PER_SECOND)
-    elif (recordings.count_frames(recordings.frame_files(map(Path, paths))) or 0) > _SHORT_CLIP:
-        per_second = camera_of(cell).samples_per_second
+    else:
+        files = recordings.frame_files(map(Path, paths))
+        if _timed(cell, files) and (recordings.count_frames(files) or 0) > _SHORT_CLIP:
+            per_second = camera_of(cell).samples_per_second
     samples = samples_of(
         cell, paths, per_second=per_second, seconds=_GLANCE_SECONDS, progress=progress
     )
@@ -82,6 +84,11 @@ def samples_of(
             )
         else:
             files = recordings.frame_files(map(Path, group))
+            if per_second and not _timed(cell, files) and not any(map(is_url, paths)):
+                raise InputError(
+                    "these images have no times to take a rate from",
+                    cure="If they are numbered frames of one run, give --frame-rate too.",
+                )
             every = recordings.samples(files, camera.frame_rate)
             if progress:
                 every = _counted(every, recordings.count_frames(files), progress)
@@ -104,6 +111,10 @@ def open_camera(site: Site, cell: SiteCell) -> LiveCamera:
     return LiveCamera(
         feed, examiner, per_second=camera.samples_per_second, timeout=camera.timeout_seconds
     )
+
+
+def _timed(cell: SiteCell, files: list[Path]) -> bool:
+    return bool(camera_of(cell).frame_rate) or any(map(recordings.is_video, files))
 
 
 def _counted(samples: Iterator[Sample], total: int | None, progress: Progress) -> Iterator[Sample]:

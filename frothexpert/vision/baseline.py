@@ -91,6 +91,8 @@ class Baseline:
             Texture(np.array(content["weights"], float, ndmin=2), float(content["peak"])),
             Quality(**{name: float(value) for name, value in dict(content["usual"]).items()}),
         )
+        if len(baseline.normal.weights) != len(baseline.method.aspects):
+            raise ValueError("the weights are those of another method")
         if baseline.score(baseline.normal).fault:
             raise ValueError("the baseline does not pass its own normal texture")
         return baseline

@@ -8,7 +8,7 @@ import numpy as np
 
 from frothexpert.errors import Fault, InputError
 from frothexpert.vision.examining import Finding
-from frothexpert.vision.sight import Sight
+from frothexpert.vision.sight import Direction, Sight
 
 _FAULTS_SHOWN = 5
 
@@ -54,7 +54,8 @@ class Tally:
             problem = self.problems.most_common(1)[0][0]
             return Sight(False, problem, frames=self.frames, unusable=unusable, skipped=skipped)
 
-        tq, direction, faults = None, None, 0
+        tq, faults = None, 0
+        direction: Direction | None = None
         if self.limit is not None:
             scores = np.array(self.tq)
             scores = scores[~np.isnan(scores)]

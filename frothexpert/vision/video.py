@@ -54,14 +54,16 @@ def video_frames(path: Path, frame_rate: float | None = None) -> Generator[Frame
 
 def stream_frames(url: str, timeout: float, frame_rate: float | None = None) -> Generator[Frame]:
     """A stream's frames until it ends. Silence for `timeout` seconds raises InputError."""
-    name = without_secrets(url)
+    name, heard = without_secrets(url), time.monotonic()
     try:
         with av.open(url, options=_STREAM_OPTIONS, timeout=timeout) as container:
             for frame in _frames(container, name, frame_rate):
                 yield replace(frame, received=time.time())
+                heard = time.monotonic()
     except av.FFmpegError as error:
-        # The error's own text holds the whole URL, with its password.
-        cause = "timed out" if isinstance(error, av.ExitError) else str(error.strerror).lower()
+        # RTSP reports silence as bad data. The error's own text holds the URL's password.
+        silent = time.monotonic() - heard >= timeout
+        cause = "timed out" if silent else str(error.strerror).lower()
         raise InputError(f"the stream gives no picture ({cause})", place=Place(name)) from None
 
 
@@ -76,9 +78,7 @@ def require_stream(url: str) -> None:
 
 def _open_file(path: Path) -> InputContainer:
     # A playlist that poses as a video must not reach the network.
-    return av.open(
-        str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-    )
+    return av.open(path, options={"protocol_whitelist": "file"})
 
 
 def _frames(container: InputContainer, name: str, frame_rate: float | None) -> Generator[Frame]:
@@ -87,7 +87,7 @@ def _frames(container: InputContainer, name: str, frame_rate: float | None) -> G
     stream = container.streams.video[0]
     if stream.codec_context is None:
         raise InputError("its codec is unknown", place=Place(name), cure="Use H.264 or MJPEG.")
-    if stream.width * stream.height > limits.IMAGE_PIXELS:
+    if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
         raise too_large(Place(name))
     timed = container.format.name not in _UNTIMED
     number = 0
@@ -120,7 +120,7 @@ def _gray(picture: av.VideoFrame) -> np.ndarray:
         return _converted(picture, format="gray")
     # FFmpeg's own conversion would cost as much as decoding did.
     plane = picture.planes[0]
-    luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : picture.width]
+    luma = np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[:, : picture.width]
     if picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj"):
         return luma.copy()
     return cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)  # video's black is 16

@@ -14,7 +14,7 @@ from frothexpert.fuzzy.variables import Variable
 from frothexpert.fuzzy.vocabulary import Feature, say_beliefs
 from frothexpert.inference.explanation import Explainer, Line
 from frothexpert.inference.rules import advice_text
-from frothexpert.quantities import format_number
+from frothexpert.quantities import format_number, significant
 
 _SHARES = np.linspace(0.05, 1, 20).tolist()
 _MOST_CHANGES = 5
@@ -122,7 +122,7 @@ def _other_numbers(
     known = now is not None and variable.low <= now <= variable.high
     middle = now if known and now is not None else float(np.median(knots or [variable.low]))
     for value in sorted(
-        {float(f"{x:.3g}") for x in variable.grid()}, key=lambda x: abs(x - middle)
+        {significant(x, 3) for x in variable.grid()}, key=lambda x: abs(x - middle)
     ):
         text = f"{variable.name} = {format_number(value, variable.unit)}"
         size = abs(value - middle) / span if known else 1

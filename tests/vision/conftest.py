@@ -46,7 +46,7 @@ def film(froths):
     def film(path, frames, codec="mpeg4", change=lambda image: image):
         with av.open(path, "w") as container:
             stream = container.add_stream(codec, rate=15, width=SIZE[0], height=SIZE[1])
-            stream.bit_rate, stream.gop_size = 4_000_000, 5
+            stream.codec_context.bit_rate, stream.codec_context.gop_size = 4_000_000, 5
             for number in range(frames):
                 image = change(froths["normal"].image(number / 15))
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))

@@ -25,7 +25,9 @@ def folders(stills, save, tmp_path_factory):
     save(root / "few", stills("normal", 5))
     save(root / "small", [image[:200] for image in stills("normal", 2)])
     save(root / "black", [np.zeros((240, 320), np.uint8)] * 3)
-    save(root / "mixed", [*stills("normal", 9), *stills("coarse", 1), np.zeros((240, 320), np.uint8)])
+    save(
+        root / "mixed", [*stills("normal", 9), *stills("coarse", 1), np.zeros((240, 320), np.uint8)]
+    )
     (root / "mixed" / "frame3.png").write_text("spoilt")
     (root / "empty").mkdir()
     return root
@@ -34,14 +36,29 @@ def folders(stills, save, tmp_path_factory):
 def test_scan_gives_a_line_for_each_frame_and_skips_a_corrupt_one(run, learnt_folder, folders):
     result = run("--site", learnt_folder, "scan", "mixed", "--json", cwd=folders)
     rows = lines(result)
-    assert [row["frame"][11:-4] for row in rows] == "1 2 4 5 6 7 8 9 10 11".split()
+    assert [row["frame"][11:-4] for row in rows] == [
+        "1",
+        "2",
+        "4",
+        "5",
+        "6",
+        "7",
+        "8",
+        "9",
+        "10",
+        "11",
+    ]
     assert "frame3.png" in result.err
     *normal, coarse, black = rows
     assert {(row["fault"], row["direction"]) for row in normal} == {(False, None)}
     assert (coarse["fault"], coarse["direction"]) == (True, "coarse")
     assert coarse["tq"] == pytest.approx(0.995 * coarse["t2"] + 0.005 * coarse["q"])
     assert coarse["tq"] > coarse["limit"]
-    assert (black["fault"], black["tq"], black["problem"]) == (None, None, "the picture is too dark")
+    assert (black["fault"], black["tq"], black["problem"]) == (
+        None,
+        None,
+        "the picture is too dark",
+    )
 
 
 def test_the_summary_reads_at_80_columns(run, learnt_folder, folders):
@@ -79,7 +96,9 @@ def test_figures_are_drawn(run, learnt_folder, folders, tmp_path, frames):
 
 def test_a_stray_frame_changes_no_advice(run, learnt_folder, folders):
     def advise(frames):
-        return actions(run("--site", learnt_folder, "advise", "--frames", folders / frames, "--json"))
+        return actions(
+            run("--site", learnt_folder, "advise", "--frames", folders / frames, "--json")
+        )
 
     assert advise("mixed") == advise("normal") == []
     assert advise("smooth") == ["lower pulp level"]
@@ -168,7 +187,10 @@ def test_a_mask_must_exist_and_needs_its_own_baseline(run, learnt_copy, set_came
     set_camera(learnt_copy, 'mask = "masks/frame1.png"')
     scan = ("--site", learnt_copy, "scan", folders / "few")
     assert "cells.toml" in run(*scan).err
-    save(learnt_copy / "masks", [cv2.circle(np.zeros((240, 320), np.uint8), (160, 120), 130, 255, -1)])
+    save(
+        learnt_copy / "masks",
+        [cv2.circle(np.zeros((240, 320), np.uint8), (160, 120), 130, 255, -1)],
+    )
     assert "region or mask has changed" in run(*scan).err
     assert run("--site", learnt_copy, "baseline", folders / "normal").code == 0
     assert "Texture: normal" in run(*scan, "--measure", "--plot", "f.svg").out

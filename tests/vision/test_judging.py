@@ -31,7 +31,7 @@ def learn(images, method=ROBUST, region=None):
 
 def lit(image, gain, offset=0, noise=0):
     grain = np.random.default_rng(int(image.sum())).normal(0, noise, (*image.shape[:2], 1))
-    return np.clip(image * gain + offset + grain, 0, 255).round().astype(np.uint8)
+    return np.clip(image.astype(float) * gain + offset + grain, 0, 255).round().astype(np.uint8)
 
 
 def covered(image):

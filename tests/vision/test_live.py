@@ -1,12 +1,10 @@
 """Live sources. The streams are real: ffmpeg serves them on this machine's loopback."""
 
-import base64
 import json
 import os
 import shutil
 import socket
 import subprocess
-import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -49,7 +47,9 @@ def serving(clip, address):
     @contextmanager
     def serving(output="-c copy -f nut"):
         command = ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", clip]
-        with subprocess.Popen([*command, *output.split(), "-listen", "1", f"http://{address}"]) as p:
+        with subprocess.Popen(
+            [*command, *output.split(), "-listen", "1", f"http://{address}"]
+        ) as p:
             try:
                 yield
             finally:

@@ -13,7 +13,9 @@ from frothexpert.vision.texture_units import ORDERINGS, unit_shares
 
 CLOCKWISE = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
 LEVELS = st.sampled_from([0, 1, 2, 127, 128, 253, 254, 255])  # so that ties and overflows occur
-IMAGES = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, min_side=3, max_side=12), elements=LEVELS)
+IMAGES = arrays(
+    np.uint8, array_shapes(min_dims=2, max_dims=2, min_side=3, max_side=12), elements=LEVELS
+)
 
 
 def slow_tud(gray, start=0, tolerance=None, mask=None):

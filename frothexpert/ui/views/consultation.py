@@ -61,7 +61,7 @@ def evidence_view(site: Site, answer: Consultation) -> Table:
             span = f"{format_number(variable.low)} to {format_number(variable.high, variable.unit)}"
             shown = plain(f"unknown: not a number from {span}", "abnormal")
         else:
-            shown = plain(format_number(float(f"{value:.4g}"), variable.unit))
+            shown = plain(format_number(value, variable.unit, 4))
         table.add_row(
             plain(name), shown, plain("camera" if site.readings[name].camera else "", "quiet")
         )

@@ -90,7 +90,7 @@ def comparison_view(found: Summary, other: str, *, show_all: bool = False) -> Gr
     for change in against["differences"]:
         kind = _KINDS.get(change["kind"], change["kind"])
         if change["largest"] is not None:
-            kind += f", by up to {change['largest']:.3g}"
+            kind += f", by up to {format_number(change['largest'], digits=3)}"
         first = _time(change["first"]) if found["from"] else f"row {change['first']:,}"
         cells = (change["subject"], kind, counted(change["rows"], "row"), f"from {first}")
         table.add_row(*map(plain, cells))
@@ -149,7 +149,7 @@ def _more(lines: int, show_all: bool) -> Iterator[RenderableType]:
 
 def _rate(found: Summary) -> str:
     rate = found["notices_per_hour"]
-    per_hour = "" if rate is None else f" ({format_number(float(f'{rate:.2g}'))} per hour)"
+    per_hour = "" if rate is None else f" ({format_number(rate, digits=2)} per hour)"
     return counted(found["notices"], "notice") + per_hour
 
 
