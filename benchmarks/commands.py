@@ -57,7 +57,7 @@ COMMANDS = (
     ("--site learnt-{n} promote --force", "import skfuzzy"),
     ("--site learnt-{n} rollback", "import skfuzzy"),
     ("--site learnt-{n} networks", "import skfuzzy"),
-    ("--site learnt-{n} teach labelled.csv", "skfuzzy, loadtxt"),
+    ("--site learnt-{n} teach later.csv --date 2019-06-01", "skfuzzy, loadtxt"),
     ("--site learnt-{n} retire --before 2020-01-01", "skfuzzy, loadtxt"),
     (f'--site site record "{STICKY}" {_ONE}', "import skfuzzy"),
     ("--site site respond 1 acknowledge", "import skfuzzy"),
@@ -99,6 +99,7 @@ def measure(folder: Path, size: int, runs: int) -> dict[str, tuple[Cost, str, fl
     costs: dict[str, tuple[Cost, str]] = {}
 
     def keep(row: str, cost: Cost, floor: str) -> None:
+        print(f"  {row}: {_say(cost)}", file=sys.stderr)
         if row not in costs or cost.seconds < costs[row][0].seconds:
             costs[row] = cost, floor
 

@@ -60,17 +60,23 @@ def write_inputs(folder: Path, size: Size) -> None:
     )
     (folder / "history.csv").write_text("time,froth depth,air flow,pH,tails\n" + "".join(rows))
 
-    labels = random.integers(6, size=size.examples)
-    numbers = random.normal(size=(6, 20))[labels] + random.normal(0, 1.3, (size.examples, 20))
-    lines = [",".join([*(f"x{n}" for n in range(20)), "froth"])]
+    middles = random.normal(size=(6, 20))
+    for name in ("labelled.csv", "later.csv"):
+        _labelled(folder / name, middles, size.examples, random)
+
+    system = System.random("mamdani", size.imported)
+    system.site(folder).with_suffix(".fis").rename(folder / "system.fis")
+
+
+def _labelled(path: Path, middles: np.ndarray, count: int, random: np.random.Generator) -> None:
+    labels = random.integers(len(middles), size=count)
+    numbers = random.normal(middles[labels], 1.3)
+    lines = [",".join([*(f"x{n}" for n in range(numbers.shape[1])), "froth"])]
     lines += (
         ",".join([*map("{:.4f}".format, r), f"type {n}"])
         for r, n in zip(numbers, labels, strict=True)
     )
-    (folder / "labelled.csv").write_text("\n".join(lines))
-
-    system = System.random("mamdani", size.imported)
-    system.site(folder).with_suffix(".fis").rename(folder / "system.fis")
+    path.write_text("\n".join(lines))
 
 
 def _site(folder: Path, size: Size) -> None:
