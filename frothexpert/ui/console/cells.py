@@ -11,7 +11,7 @@ from frothexpert.quantities import format_duration, format_number
 from frothexpert.shift.board import Card
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.ledger import Notice, State
-from frothexpert.shift.posts import TREND_POINTS, TREND_STEP
+from frothexpert.shift.posts import TREND_STEP
 from frothexpert.ui.console.actions import act
 from frothexpert.ui.console.lines import columns, cut, more, span, window
 from frothexpert.ui.console.session import Panel, Session
@@ -108,9 +108,8 @@ class Detail(Panel):
             head[0] += Text.assemble("  Look: ", _look_age(card, session.desk.clock()))
         if card.has_camera:
             trend = sparkline(card.tq_trend[::-1][: width - 36][::-1], 0, _TQ_TOP)
-            minutes = min(width - 36, TREND_POINTS) * TREND_STEP // 60
             head.append(Text.assemble("TQ ", cut(_texture(card), 13, pad=True), trend))
-            head[-1] += plain(f" last {minutes} min", "quiet")
+            head[-1] += plain(f" last {format_duration(len(trend) * TREND_STEP)}", "quiet")
         rows = min(9, max(height - len(head) - _BELOW_LIST - 1, 3))
         left, right = list(self._beliefs(card))[:rows], window([*self._readings(card)], 0, rows)
         half = 31 if left else 0
