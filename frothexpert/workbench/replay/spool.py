@@ -33,17 +33,14 @@ class Spool:
         self._file, self.width = file, width
         self._runs: list[_Run] = []
         self.count = 0
-        self.in_order = True
 
     def add(self, records: Floats) -> None:
         if not len(records):
             return
         if (np.diff(records[:, 0]) < 0).any():
             records = records[np.argsort(records[:, 0], kind="stable")]
-            self.in_order = False
         times = records[:, 0]
         if not self._runs or times[0] < self._runs[-1].last:
-            self.in_order &= not self._runs
             self._runs.append(_Run(self.count, 0, times[0], []))
         run = self._runs[-1]
         run.marks += times[-run.count % _STRIDE :: _STRIDE].tolist()
