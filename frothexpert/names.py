@@ -51,7 +51,8 @@ class Names:
         return name
 
     def cure(self, typed: str) -> str:
-        close = difflib.get_close_matches(key(typed), self._by_key, n=3)
+        begun = [name for name in self._by_key if name.startswith(f"{key(typed)} ")]
+        close = [*begun[:3], *difflib.get_close_matches(key(typed), self._by_key, n=3)]
         if nearest := dict.fromkeys(f'"{self._by_key[match]}"' for match in close):
             return f"Did you mean {listed(nearest)}?"
         if not self.names:

@@ -13,8 +13,10 @@ _NUMBER = r"(?P<number>[-+]?(?:\d+(?:[.,]\d+)?|\.\d+))\s*(?P<percent>%|percent\b
 _BELIEF_FIRST = re.compile(rf"{_NUMBER}\s*(?P<value>\S.*)", re.IGNORECASE)
 _BELIEF_LAST = re.compile(rf"(?P<value>.*[^\s(:=])[\s(:=]+{_NUMBER}\)?", re.IGNORECASE)
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)")
-_AND = re.compile(r"(?:^|\s)(?:and|or|&)\s|/", re.IGNORECASE)
-_NEXT_SHARE = re.compile(r"(?<=[^\W\d])(?<!\bis)(?<!\bare) (?=\d[\d.]* ?% ?[^\W\d])", re.IGNORECASE)
+_AND = re.compile(r"(?:^|\s)(?:and|or|&|y|et|und)\s|/", re.IGNORECASE)
+NEXT_SHARE = re.compile(r"(?<=[^\W\d])(?<!\bis)(?<!\bare) (?=\d[\d.,]*(?: ?% ?| )[^\W\d])", re.I)
+_RATIO = re.compile(r"\b(\d\d) ?/ ?(\d\d)%? ([^/;,]+)/")  # 60/40 dark brown/dark gray
+_NOT = re.compile(r"(?:not|no|isn't) ", re.IGNORECASE)
 _COLON = re.compile(r"[:=]|\s(?:is|are)\s", re.IGNORECASE)
 QUOTES = " \"'“”‘’"
 _UNSEEN = {"unknown", "can't see", "can’t see", "cannot see", "?", "-"}
@@ -89,7 +91,7 @@ def _items(vocabulary: Vocabulary, text: str, given: Feature | None) -> Iterator
         for part in _parts(vocabulary, clause):
             head, *tail = _COLON.split(part, maxsplit=1)
             if tail and not _is_value(vocabulary, part):
-                feature = vocabulary.features[vocabulary.names.find(head.strip(QUOTES))]
+                feature = _find_feature(vocabulary, head.strip(QUOTES), tail[0])
                 part = tail[0].strip(QUOTES)
                 if not part:
                     raise InputError(
@@ -101,7 +103,7 @@ def _items(vocabulary: Vocabulary, text: str, given: Feature | None) -> Iterator
 
 
 def _parts(vocabulary: Vocabulary, clause: str) -> Iterator[str]:
-    for chunk in _COMMA.split(clause):
+    for chunk in _COMMA.split(_RATIO.sub(r"\1% \3, \2% ", clause)):
         # A site may have a value such as "black and white".
         whole = _is_value(vocabulary, _COLON.split(chunk)[-1].strip())
         for part in [chunk] if whole and len(_COLON.split(chunk)) <= 2 else _AND.split(chunk):
@@ -111,7 +113,9 @@ def _parts(vocabulary: Vocabulary, clause: str) -> Iterator[str]:
 
 def _unpunctuated(vocabulary: Vocabulary, part: str) -> list[str]:
     """`colour 60% dark brown 40% dark gray`, with its colon and commas put back."""
-    first, *rest = _NEXT_SHARE.split(part)
+    if _is_value(vocabulary, _COLON.split(part)[-1].strip()):  # such as "under 10 mm"
+        return [part]
+    first, *rest = NEXT_SHARE.split(part)
     if rest and vocabulary.names.get(first):
         return [f"{first}: {rest[0]}", *rest[1:]]
     return [first, *rest] if _BELIEF_FIRST.fullmatch(_COLON.split(first)[-1].strip()) else [part]
@@ -145,7 +149,23 @@ def _belief(match: re.Match[str]) -> float:
     return belief
 
 
+def _find_feature(vocabulary: Vocabulary, typed: str, value: str) -> Feature:
+    if not vocabulary.names.get(typed) and re.fullmatch(_NUMBER, value.strip()):
+        raise InputError(
+            f'there is no feature "{typed[:60]}"',
+            cure="A number is a reading: give it as --reading NAME=VALUE.",
+            code="unknown-name",
+        )
+    return vocabulary.features[vocabulary.names.find(typed)]
+
+
 def _find_value(vocabulary: Vocabulary, words: str, feature: Feature | None) -> tuple[Feature, str]:
+    denied = _NOT.match(words)
+    if denied and _is_value(vocabulary, words[denied.end() :]) and not _is_value(vocabulary, words):
+        raise InputError(  # the nearest name would be the opposite of what was meant
+            f'"{words}" does not say what the froth is like',
+            cure="Name what you do see, or leave the feature out.",
+        )
     if feature:
         return feature, feature.values.find(words)
     owners = [f for f in vocabulary.features.values() if f.values.get(words)]
@@ -166,11 +186,10 @@ def _find_value(vocabulary: Vocabulary, words: str, feature: Feature | None) -> 
             name = vocabulary.names.get(named)
             if name and vocabulary.features[name].values.get(value):
                 return _find_value(vocabulary, value, vocabulary.features[name])
-    raise InputError(
-        f'there is no value "{words[:60]}"',
-        cure=vocabulary.all_values.cure(words[:60]),
-        code="unknown-name",
-    )
+    cure = vocabulary.all_values.cure(words[:60])
+    if not cure.endswith("?"):
+        cure = f"Describe {listed(vocabulary.features)}; `frothexpert list` gives their values."
+    raise InputError(f'there is no value "{words[:60]}"', cure=cure, code="unknown-name")
 
 
 def _share(name: str, stated: list[tuple[str, float | None]]) -> list[tuple[str, float]]:

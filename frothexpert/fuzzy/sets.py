@@ -53,7 +53,7 @@ class _Shape:
     knots: Callable[[Numbers], Numbers] = tuple  # where the curve bends
 
 
-_RISING = "[from, to], in rising order"
+_RISING = "[from, to], in rising order and with decimal points"
 _SHAPES = {
     "triangle": _Shape(
         "[left, peak, right], in rising order", 3, _spread, _straight(skfuzzy.trimf, 0, 1, 0)

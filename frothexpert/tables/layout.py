@@ -53,10 +53,13 @@ class Layout:
         return found or self._by_bare_name.get(squeezed(name))
 
     def unit(self, name: str) -> str:
-        """What a column's heading adds in brackets to `name`, if the table has that column."""
+        """The unit in brackets after the name of its column, or in a row below it."""
         column = self.find(name) or ""
         brackets = _BRACKETED.search(column) if squeezed(column) != squeezed(name) else None
-        return brackets[0].strip("()[] ") if brackets else ""
+        if brackets or not column:
+            return brackets[0].strip("()[] ") if brackets else ""
+        below = self.headings[self.columns.index(column)].removeprefix(column).strip()
+        return below.strip("()[] ") if _UNIT.fullmatch(below) or len(below) <= 6 else ""
 
     def index(self, name: str) -> int:
         column = self.find(name)

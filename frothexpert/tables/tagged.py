@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from frothexpert.errors import InputError
-from frothexpert.names import key
 from frothexpert.tables.layout import squeezed
 from frothexpert.tables.stamps import is_stamp
 from frothexpert.tables.table import Table
@@ -18,7 +18,7 @@ BAD = np.inf  # a sample that says its value is unknown. NaN is no sample at all
 CELL, EMPTY = "cell", "empty"
 _TAG_NAMES = ("tag", "tag name", "tagname", "point", "signal", "variable", "item", "name")
 _VALUE_NAMES = ("value", "tag value", "val", "valor", "wert", "reading")
-_QUALITY_NAMES = ("quality", "status", "calidad")
+_QUALITY = re.compile(r"(?:opc|data)?(?:quality|status|calidad)(?:code)?|(?:is)?good|questionable")
 _GOOD = re.compile(r"|good.*|ok|true|buen[ao]|19[2-9]|2[01]\d", re.I)  # OPC's are 192 to 219
 
 
@@ -101,11 +101,9 @@ class Tagged:
     def series(self, table: Table) -> Iterator[Series]:
         if not self.long:
             for tag, column in self.columns.items():
-                found = (table.find(f"{column}{joiner}quality") for joiner in " .")
-                quality = next(filter(None, found), None)
-                yield _series(tag, np.arange(len(table)), table, column, quality)
+                yield _series(tag, np.arange(len(table)), table, column, self._qualities(column))
             return
-        quality = self.spare(_QUALITY_NAMES)
+        quality = self._qualities("")
         for name, rows in rows_by(table.text(self.long[0])).items():
             for tag in self._by_key.get(squeezed(name), ()):
                 series = _series(tag, np.array(rows), table.where(rows), self.long[1], quality)
@@ -114,6 +112,25 @@ class Tagged:
                     series.flaws.setdefault(EMPTY, []).extend(empty)
                 yield series
 
+    def _qualities(self, of: str) -> dict[str, str]:
+        """The columns that say whether a column's samples are good, each with its kind."""
+        stem = squeezed(of)
+        kinds = {
+            column: name[len(stem) :]
+            for column, name in self._spare_names.items()
+            if name.startswith(stem) and _QUALITY.fullmatch(name, len(stem))
+        }
+        if of and not kinds and len(self.columns) == 1:  # one tag, with a plain "Quality"
+            plain = self._qualities("").items()
+            return {c: k for c, k in plain if k != "status" and not self._head.is_numeric(c)}
+        # Wonderware's own Quality, beside OPC's, counts the other way.
+        return {column: kind for column, kind in kinds.items() if "opc" in kind} or kinds
+
+    @cached_property
+    def _spare_names(self) -> dict[str, str]:
+        names = {c: squeezed(c) for c in self._head.columns if c not in self._taken}
+        return {column: name for column, name in names.items() if _QUALITY.search(name)}
+
     def on_offer(self) -> Collection[str]:
         """What the top of the table holds that could be a tag."""
         if self.long:
@@ -121,7 +138,9 @@ class Tagged:
         return [column for column in self._head.columns if column not in self.time]
 
 
-def _series(tag: Tag, rows: np.ndarray, table: Table, column: str, quality: str | None) -> Series:
+def _series(
+    tag: Tag, rows: np.ndarray, table: Table, column: str, qualities: dict[str, str]
+) -> Series:
     words: list[str] = []
     flaws = defaultdict(list)
     if tag.holds_words:
@@ -133,13 +152,24 @@ def _series(tag: Tag, rows: np.ndarray, table: Table, column: str, quality: str 
             for row in np.flatnonzero(np.isnan(values)).tolist():
                 if word := cells[row].strip():
                     flaws[word].append(row)
-    for mark, marked in rows_by(table.text(quality) if quality else ()).items():
-        # As a status, 0 is "no fault". As a quality it is OPC's "bad".
-        if not _GOOD.fullmatch(mark) and (mark, key(quality)) != ("0", "status"):
-            flaws[f"quality {mark}"] += np.extract(np.isfinite(values[marked]), marked).tolist()
     for flawed in flaws.values():
         values[flawed] = BAD
+    for quality, kind in qualities.items():
+        for mark, marked in rows_by(table.text(quality)).items():
+            if not _is_good(mark, kind):
+                spoilt = np.extract(np.isfinite(values[marked]), marked).tolist()
+                values[spoilt] = BAD
+                flaws[f"{'questionable' if kind == 'questionable' else 'quality'} {mark}"] += spoilt
     return Series(tag, rows, values, words, {word: at for word, at in flaws.items() if at})
+
+
+def _is_good(mark: str, kind: str) -> bool:
+    if kind == "questionable":
+        return mark.lower() in ("", "0", "false", "falso", "no")
+    if kind.endswith("good"):
+        return mark.lower() in ("", "1", "-1", "true", "verdadero", "yes")
+    # As a status, 0 is "no fault". As a quality it is OPC's "bad".
+    return bool(_GOOD.fullmatch(mark)) or ("status" in kind and mark in ("0", "0x00000000"))
 
 
 def positions_of(texts: list[str]) -> tuple[list[str], np.ndarray]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,9 +14,14 @@ from frothexpert.tables.stamps import Stamps, is_stamp, parse_stamps
 if TYPE_CHECKING:
     from frothexpert.tables.table import Table
 
-TIME_NAMES = ("time", "timestamp", "time stamp", "date", "datetime", "date time", "fecha", "hora")
+TIME_NAMES = (
+    "time", "timestamp", "time stamp", "t stamp", "date", "datetime", "date time", "fecha", "hora",
+)  # fmt: skip
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?\s?m\.?)?", re.I)
 _MIDNIGHT = re.compile(r"[T ]00:00(?::00)?$")
+_HEADED_ZONE = re.compile(
+    r"(?<![a-z])(?:UTC|GMT)(?![a-z]) ?(?:([-+]) ?([01]?\d):?([0-5]\d)?)?", re.I
+)
 _QUARTER_HOUR = 900  # clocks change on a quarter hour
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -34,7 +39,9 @@ def time_columns(table: "Table", *, ignoring: Collection[str] = ()) -> tuple[str
     counted = [
         name
         for name, cells in samples.items()
-        if name == table.columns[0] and key(name) in ("data", "datum", "ts", "epoch") and cells
+        if name == table.columns[0]
+        and key(name) in ("data", "datum", "ts", "epoch", "period")
+        and cells
         if np.isfinite(parse_stamps(cells).seconds).all()
     ]
     candidates = [name for name in named if name in dated] + dated
@@ -49,8 +56,8 @@ def time_columns(table: "Table", *, ignoring: Collection[str] = ()) -> tuple[str
 class Clock:
     """Reads the stamps of one file, chunk after chunk, as seconds since 1970 UTC.
 
-    `zone` applies to stamps that state no offset. In the hour that comes twice when clocks go back,
-    the order of the rows tells which is which.
+    `zone` applies where neither the stamps nor their heading state an offset. In the hour that
+    comes twice when clocks go back, the order of the rows tells which is which.
     """
 
     def __init__(
@@ -60,6 +67,9 @@ class Clock:
         self.zone = zone
         self.day_first = day_first
         self.states_offsets = False
+        if stated := _HEADED_ZONE.search(" ".join(columns)):
+            east = timedelta(hours=int(stated[2] or 0), minutes=int(stated[3] or 0))
+            self.zone, self.states_offsets = timezone(-east if stated[1] == "-" else east), True
         self._previous = np.nan  # the wall clock on the last row read
         self._repeated: tuple[bool, bool] | None = None  # (newest first, in the second pass)
 

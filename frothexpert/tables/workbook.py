@@ -1,10 +1,11 @@
 """Rows from a spreadsheet workbook, as the text that a CSV of it would hold."""
 
 import re
+import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 
 from python_calamine import (
@@ -17,10 +18,14 @@ from python_calamine import (
 
 from frothexpert import limits
 from frothexpert.errors import InputError, Place
+from frothexpert.names import listed
 from frothexpert.tables.layout import Rows, expected_names
 from frothexpert.tables.numbers import decimal_mark
 
 _DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+
+_PERCENT_STYLE = re.compile(rb'numFmtId="(?:9|10)"|formatCode="[^"]*%')
+_LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number's format
 
 
 class Sheet:
@@ -37,17 +42,25 @@ class Sheet:
                 if sheet.typ == SheetTypeEnum.WorkSheet
                 and sheet.visible == SheetVisibleEnum.Visible
             )
-            best = max(
-                (sheet for sheet in sheets if sheet.height),
-                key=lambda sheet: (_names_in(sheet, expected), sheet.height * sheet.width),
-                default=None,
-            )
+            scored = [(_names_in(sheet, expected), sheet) for sheet in sheets if sheet.height]
         except (CalamineError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"the workbook cannot be read ({error})",
                 place=Place(str(path)),
                 cure="Open it in a spreadsheet, and save it as xlsx with no password.",
             ) from None
+        most = max((names for names, _ in scored), default=0)
+        fitting = [sheet for names, sheet in scored if names == most]
+        if most and len(fitting) > 1:
+            names = listed((f'"{sheet.name}"' for sheet in fitting[:5]), "and")
+            raise InputError(
+                f"the sheets {names} could each be the table",
+                place=Place(str(path)),
+                cure="Put the rows on one sheet, hide the others, or save each as its own file.",
+                code="ambiguous-sheet",
+            )
+        best = max(fitting, key=lambda sheet: sheet.height * sheet.width, default=None)
+        self._percentages = _percent_columns(path, best) if best else []
         self.height = best.total_height + 1 if best else 0
         self._sheet = best
         # Numbers that were pasted in as text show the mark, and true numbers are given the same.
@@ -59,8 +72,14 @@ class Sheet:
             return
         source, line, size = self._sheet.iter_rows(), 1, 200
         mark = self.decimal_mark or "."
-        while rows := [[_text(cell, mark) for cell in row] for row in islice(source, size)]:
-            yield rows, range(line, line + len(rows))
+        while rows := list(islice(source, size)):
+            for column, row in product(self._percentages, rows):
+                if isinstance(share := row[column], int | float):
+                    row[column] = round(100.0 * share, 10)
+            yield (
+                [[_text(cell, mark) for cell in row] for row in rows],
+                range(line, line + len(rows)),
+            )
             line += len(rows)
             size = max(cells // self._sheet.width, 1)
 
@@ -73,6 +92,24 @@ def _text(cell: object, mark: str) -> str:
         rounded = (cell + timedelta(milliseconds=2)).replace(microsecond=0)
         return str(rounded if abs(rounded - cell) <= timedelta(milliseconds=2) else cell)
     return str(cell)
+
+
+def _percent_columns(path: Path, sheet: CalamineSheet) -> list[int]:
+    """Those that show 0.5 as 50%. Calamine gives no formats, and openpyxl is slow to load."""
+    if not zipfile.is_zipfile(path) or not sheet.start:
+        return []
+    with zipfile.ZipFile(path) as archive:
+        styled = "xl/styles.xml" in archive.namelist()
+        if not (styled and _PERCENT_STYLE.search(archive.read("xl/styles.xml"))):
+            return []
+    import openpyxl
+
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        top, left = sheet.start
+        rows = book[sheet.name].iter_rows(top + 1, top + 200, left + 1, left + sheet.width)
+        formats = {(n, c.number_format) for row in rows for n, c in enumerate(row) if c.value}
+    return sorted({n for n, form in formats if "%" in _LITERAL.sub("", form or "")})
 
 
 def _names_in(sheet: CalamineSheet, expected: Collection[str]) -> int:

@@ -170,3 +170,12 @@ def test_a_folder_needs_subfolders_of_frames(run, frames, plant):
     assert "Leave --label out" in run("init", "new", "--from", data, "--label", "x").err
     assert "cannot read it" in run("init", "new", "--from", data / "absent").err
     assert 'no froth type "a"' in plant.refuses("evaluate", data)
+
+
+def test_slips_in_a_table_of_words_are_pointed_out(run, tmp_path):
+    rows = ["dark,Watery", "grey,Thick", "gray,Thick", '"0,6 dark 0,4 grey",Watry'] * 3
+    (tmp_path / "log.csv").write_text("\n".join(["colour,froth", *rows]))
+    said = " ".join(run("init", "plant", "--from", "log.csv").out.split())
+    assert 'is "Watry" a slip for "Watery"?' in said
+    assert 'is "gray" a slip for "grey"?' in said
+    assert '["dark", "grey", "gray"]' in (tmp_path / "plant/knowledge/vocabulary.toml").read_text()

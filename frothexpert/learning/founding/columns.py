@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from difflib import SequenceMatcher
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +13,10 @@ import numpy as np
 from frothexpert import limits
 from frothexpert.advice.knowledge import BUILT_IN
 from frothexpert.errors import InputError, Place
+from frothexpert.fuzzy.observation import NEXT_SHARE
 from frothexpert.learning.founding.plan import LONGEST_NAME, Number, Plan, distinct, froth_types
 from frothexpert.learning.labelled import labelled_rows, some
-from frothexpert.names import key
+from frothexpert.names import key, listed
 from frothexpert.site.examples import BLANKS, DATE, LABEL, NOTE, ORE, RENAMED, RETIRED
 from frothexpert.tables import Clock, Table, read_table, time_columns
 
@@ -67,6 +71,9 @@ def survey(data: Path, label: str | None) -> tuple[Plan, Table, str, list[str]]:
             case reason:
                 useless[reason].append(column)
     notes += left_out + [f"Left out, as {why}: {some(names)}." for why, names in useless.items()]
+    notes += [f"Taken as features: {listed(features, 'and')}."] * bool(features)
+    for column, words in {label: types.names, **features}.items():
+        notes += (f'Under {column}, is "{a}" a slip for "{b}"?' for b, a in _alike(words))
     if not features and not numbers:
         raise InputError(
             "no column says anything about the froth",
@@ -74,6 +81,23 @@ def survey(data: Path, label: str | None) -> tuple[Plan, Table, str, list[str]]:
             cure=" ".join([*notes, "Add columns of numbers or of words."]),
         )
     return Plan(types.names, features, numbers), _in_time_order(table, times), label, notes
+
+
+def _alike(words: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs that differ by one letter within a word, as `gray` and `grey` do."""
+
+    def differ_by_a_letter(first: str, second: str) -> bool:
+        edits = [
+            op for op in SequenceMatcher(None, first, second).get_opcodes() if op[0] != "equal"
+        ]
+        if len(edits) != 1 or min(len(first), len(second)) < 4:
+            return False
+        _, start, end, other_start, other_end = edits[0]
+        parts = first[start:end], second[other_start:other_end]
+        inside = first[start - 1 : start].isalpha()
+        return inside and max(map(len, parts)) == 1 and "".join(parts).isalpha()
+
+    return [pair for pair in combinations(words, 2) if differ_by_a_letter(*map(key, pair))][:5]
 
 
 def _likely_label(table: Table) -> str:
@@ -115,7 +139,8 @@ def _values(cells: list[str]) -> list[str]:
     own, unless both colours are values too."""
     values, wordy = [], {}
     for cell in cells:
-        parts = [part.strip(" \"'“”‘’.") for part in _BETWEEN.split(cell) if part.strip()]
+        spaced = NEXT_SHARE.sub(";", cell) if _IS_BELIEF.match(cell) or "%" in cell[:5] else cell
+        parts = [part.strip(" \"'“”‘’.") for part in _BETWEEN.split(spaced) if part.strip()]
         graded = [
             _GRADED.fullmatch(part) if len(part) < 2 * LONGEST_NAME else None for part in parts
         ]
