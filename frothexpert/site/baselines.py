@@ -83,6 +83,12 @@ def restore(site: Site, cell: SiteCell, number: int) -> Record:
             cure="See those that it has with `frothexpert baseline --list`.",
         )
     record = _load(site, cell, number)
+    if region_of(site, cell).cut(record.baseline.size[::-1]).fingerprint != record.baseline.region:
+        raise InputError(
+            f"baseline {number} was learnt with another region or mask",
+            cure="Put that back in cells.toml first.",
+            code="other-view",
+        )
     with _lock(site):
         _put_in_use(site, cell, number)
     return record

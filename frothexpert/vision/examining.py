@@ -39,6 +39,7 @@ class Finding:
     texture: Texture | None = None
     relit: tuple[Texture, ...] = ()  # in the method's other lights, when learning
     score: Score | None = None
+    smear: float = 0.0
     measurements: dict[str, float] = field(default_factory=dict)
 
 
@@ -132,6 +133,7 @@ class Examiner:
                 for light in (method.lights if self.learning else ())
             ),
             score=baseline.score(texture) if baseline else None,
+            smear=usability.smear(quality, baseline.usual) if baseline else 0.0,
             measurements=measurements,
         )
 

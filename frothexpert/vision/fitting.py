@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from frothexpert.errors import InputError, Place
+from frothexpert.quantities import format_duration
 from frothexpert.vision.baseline import Baseline, format_size
 from frothexpert.vision.examining import Finding
 from frothexpert.vision.housing import Housing, Variation
@@ -31,6 +32,7 @@ _PAPER_CONFIDENCE = 0.95
 _CORE = 0.75  # share of the frames that strangers are judged against
 _STRANGE = 7  # times the median TQ
 _ENOUGH_INDEPENDENT = 30
+_ENOUGH_SECONDS = 240
 _MOST_DRIFT = 3
 _MOST_LEFT_OUT = 0.2
 _NAMES_KEPT = 200
@@ -47,6 +49,7 @@ class Report:
     left_out_count: int
     left_out: tuple[tuple[str, str], ...]  # the first frames' names, and why
     housing: Housing | None
+    seconds: float | None  # that the frames span, where they have times
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Report":
@@ -64,7 +67,12 @@ class Report:
                 "froth. Give the cell's camera a region, circle or mask in cells.toml, such as "
                 f"circle = {list(self.housing.circle)}, and learn the baseline again."
             )
-        if self.independent < _ENOUGH_INDEPENDENT:
+        if self.seconds is not None and self.seconds < _ENOUGH_SECONDS:
+            doubts.append(
+                f"These frames span only {format_duration(self.seconds)}, so normal changes may "
+                "be taken for faults. Record over an hour or more of normal running."
+            )
+        elif self.independent < _ENOUGH_INDEPENDENT:
             doubts.append(
                 f"These frames are worth only about {self.independent} unrelated ones. "
                 "Record for longer, over an hour or more of normal running."
@@ -112,6 +120,7 @@ def fit_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline,
         intake.reasons.total(),
         tuple(intake.left_out),
         intake.variation.housing(),
+        intake.seconds or None,
     )
     cut = intake.cut
     return Baseline(method, cut.size, cut.fingerprint, monitor, limit, normal, usual), report
@@ -122,6 +131,8 @@ class _Intake:
 
     def __init__(self) -> None:
         self.seen = 0
+        self.seconds = 0.0
+        self._last_time: float | None = None
         self.frames: Spread[tuple[str, tuple[Texture, ...], Quality]] = Spread(MOST_FRAMES)
         self.left_out: list[tuple[str, str]] = []
         self.reasons: Counter[str] = Counter()
@@ -130,6 +141,9 @@ class _Intake:
 
     def add(self, finding: Finding) -> None:
         self.seen += 1
+        if finding.time is not None and self._last_time is not None:
+            self.seconds += max(finding.time - self._last_time, 0)  # each video starts at 0
+        self._last_time = finding.time
         cut, thumbnail = finding.cut, finding.thumbnail
         if not (cut and finding.texture and finding.quality) or thumbnail is None:
             why = finding.unreadable.faults[0].message if finding.unreadable else finding.problem

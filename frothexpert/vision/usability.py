@@ -1,5 +1,6 @@
 """Telling a bad picture from a bad froth."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +15,7 @@ BLANK = "the picture is blank"
 BLOCKED = "the view is blocked"
 BLURRED = "the picture is badly blurred"
 NOISY = "the picture is mostly noise"
+SMEARED = "the picture is smeared, from vibration or too long an exposure"
 FROZEN = "the picture is frozen"
 
 
@@ -25,6 +27,8 @@ class Quality(NamedTuple):
     sharpness: float  # detail at half size, against that at an eighth
     coarse_sharpness: float  # the same at quarter size, which noise does not reach
     detail: float  # at quarter size, against the contrast
+    upright: float  # the log of detail across the picture, against that down it
+    slanted: float  # the same, for its two diagonals
 
 
 def quality_of(picture: Picture) -> Quality:
@@ -34,6 +38,7 @@ def quality_of(picture: Picture) -> Quality:
     half, quarter, eighth = (_detail(levels[at], masks[at]) for at in (HALF, QUARTER, EIGHTH))
     smallest = levels[EIGHTH] if masks[EIGHTH] is None else levels[EIGHTH][masks[EIGHTH] != 0]
     saturated = cv2.threshold(levels[HALF], 249, 1, cv2.THRESH_BINARY)[1]
+    across, down, falling, rising = _detail_by_direction(levels[HALF], masks[HALF])
     return Quality(
         brightest=_near_top(smallest.ravel(), 0.01),
         contrast=contrast,
@@ -42,6 +47,8 @@ def quality_of(picture: Picture) -> Quality:
         sharpness=half / eighth,
         coarse_sharpness=quarter / eighth,
         detail=quarter / max(contrast, 1),
+        upright=math.log(across / down),
+        slanted=math.log(falling / rising),
     )
 
 
@@ -71,6 +78,11 @@ def problem_with(quality: Quality, usual: Quality | None = None) -> str | None:
     return next((problem for problem, found in failed.items() if found), None)
 
 
+def smear(quality: Quality, usual: Quality) -> float:
+    """How far detail has been lost in one direction. Froth's own changes favour none for long."""
+    return math.hypot(quality.upright - usual.upright, quality.slanted - usual.slanted)
+
+
 def repeats(picture: Picture, earlier: Picture) -> bool:
     """Whether nothing has changed but a caption's clock or the rounding of a codec."""
     if picture.size != earlier.size:
@@ -84,6 +96,16 @@ def repeats(picture: Picture, earlier: Picture) -> bool:
 def _detail(image: np.ndarray, mask: np.ndarray | None) -> float:
     """The root mean square of the Laplacian; never zero."""
     return float(cv2.meanStdDev(cv2.Laplacian(image, cv2.CV_16S), mask=mask)[1][0, 0]) + 1e-6
+
+
+def _detail_by_direction(image: np.ndarray, mask: np.ndarray | None) -> list[float]:
+    """The size of second differences across, down and along each diagonal, on every sixth row."""
+    above, row, below = (image[first : first - 2 or None : 6] for first in range(3))
+    sides = [(row[:, :-2], row[:, 2:]), (above[:, 1:-1], below[:, 1:-1])]
+    sides += [(above[:, :-2], below[:, 2:]), (above[:, 2:], below[:, :-2])]
+    inner = None if mask is None else mask[1:-1:6, 1:-1]
+    middles = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in sides)
+    return [cv2.norm(row[:, 1:-1], middle, cv2.NORM_L2, inner) + 1e-6 for middle in middles]
 
 
 def _near_top(values: np.ndarray, share_above: float) -> float:

@@ -9,8 +9,11 @@ import numpy as np
 from frothexpert.errors import Fault, InputError
 from frothexpert.vision.examining import Finding
 from frothexpert.vision.sight import Direction, Sight
+from frothexpert.vision.usability import SMEARED
 
 _FAULTS_SHOWN = 5
+# A smear looks like smooth froth. Stretched bubbles can pass for one, but only in a frame or two.
+_SMEARED = ((1, 10), (1.0, 0.45))  # frames, and the median smear that so many may show
 
 
 class Tally:
@@ -23,6 +26,7 @@ class Tally:
         self.problems: Counter[str] = Counter()
         self.skipped: list[Fault] = []
         self._smoothness = array("d")  # of the frames that were scored
+        self._smear = array("d")
         self._measured: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
         for finding in findings:
             self.add(finding)
@@ -38,6 +42,7 @@ class Tally:
         if finding.score:
             self.limit = finding.score.limit
             self._smoothness.append(finding.score.smoothness)
+            self._smear.append(finding.smear)
         for key, value in finding.measurements.items():
             self._measured[key].append(value)
 
@@ -60,6 +65,8 @@ class Tally:
             scores = np.array(self.tq)
             scores = scores[~np.isnan(scores)]
             tq = float(np.quantile(scores, 0.5, method="lower"))
+            if tq > self.limit and np.median(self._smear) > np.interp(len(scores), *_SMEARED):
+                return Sight(False, SMEARED, frames=self.frames, unusable=unusable, skipped=skipped)
             faults = int((scores > self.limit).sum())
             smooth = np.median(np.array(self._smoothness)[scores >= tq]) > 0
             direction = "smooth" if smooth else "coarse"

@@ -212,3 +212,15 @@ def test_a_damaged_baseline_is_refused_and_can_be_replaced(run, learnt_copy, fol
     assert (result.code, "the file is damaged" in result.err) == (2, True)
     assert run("--site", learnt_copy, "baseline", folders / "normal", "--method", "paper").code == 0
     assert run("--site", learnt_copy, "scan", folders / "few").code == 0
+
+
+def test_a_baseline_of_another_region_is_not_restored(run, learnt_copy, set_camera):
+    set_camera(learnt_copy, "circle = [160, 120, 110]")
+    assert "another region" in run("--site", learnt_copy, "baseline", "--restore", 1).err
+
+
+def test_a_baseline_from_seconds_of_froth_is_doubtful(run, learnt_copy, folders):
+    learnt = run(
+        "--site", learnt_copy, "baseline", folders / "normal", "--frame-rate", 15, "--json"
+    )
+    assert any("span only" in doubt for doubt in learnt.json["doubts"])

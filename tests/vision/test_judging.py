@@ -189,3 +189,9 @@ def test_memory_stays_flat_over_a_long_run(examiner, stills):
         tracemalloc.stop()
     assert frames == 500
     assert peak < 0.5 * frames * images[0].nbytes
+
+
+@pytest.mark.parametrize("kernel", [np.ones((1, 9)), np.eye(7)])
+def test_a_smear_is_not_taken_for_smooth_froth(examiner, stills, kernel):
+    smeared = [cv2.filter2D(image, -1, kernel / kernel.sum()) for image in stills("normal", 10)]
+    assert sight_of(examiner, smeared).problem == usability.SMEARED
