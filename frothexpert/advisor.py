@@ -20,6 +20,8 @@ from frothexpert.network import Network
 from frothexpert.site import Site, SiteCell, networks, open_site
 from frothexpert.vision.sight import Sight
 
+DEGREES_AT_ONCE = 2_500_000  # rules × rows in one run, which keeps it to a few hundred MB
+
 AnyPath = str | PathLike[str]
 
 

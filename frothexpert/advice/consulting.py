@@ -27,7 +27,7 @@ def consultation(rulings: Rulings, cell: str, row: int, sight: Sight | None = No
     if knowledge.froth_types:
         question = _question(perception, row) if froth.type is None else None
         looks_normal = texture and texture.state == "normal" and not perception.said[row].any()
-        can_tell = bool(froth.type or looks_normal)
+        can_tell = knowledge.speaks_of(froth.type) if froth.type else bool(looks_normal)
     else:
         question = _missing_reading(run, row)
         can_tell = question is None

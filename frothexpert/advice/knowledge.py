@@ -7,7 +7,7 @@ from functools import cached_property
 from frothexpert.advice.plant import MODES, Action, Cell, Lever, Reading
 from frothexpert.fuzzy.defuzzify import Output
 from frothexpert.fuzzy.vocabulary import Vocabulary
-from frothexpert.inference.conditions import Condition
+from frothexpert.inference.conditions import Condition, Is
 from frothexpert.inference.rulebase import RuleBase
 from frothexpert.inference.scope import Operators, Scope, Subject
 from frothexpert.names import Names, key
@@ -134,6 +134,15 @@ class Terms:
 class Knowledge(Terms):
     rulebase: RuleBase
     constraints: tuple[Constraint, ...]
+
+    def speaks_of(self, froth: str) -> bool:
+        """Whether silence about a froth type is meant: it is normal, or some rule names it."""
+        return froth in self.normal_types or froth in self._types_in_rules
+
+    @cached_property
+    def _types_in_rules(self) -> set[str]:
+        leaves = (leaf for rule in self.rulebase.rules for leaf in rule.leaves)
+        return {leaf.term for leaf in leaves if isinstance(leaf, Is) and leaf.subject == FROTH}
 
 
 def _number(reading: Reading) -> Subject:

@@ -8,7 +8,7 @@ from frothexpert.advice.answers import Advice, Move, Withheld
 from frothexpert.advice.evidence import LOOK
 from frothexpert.advice.knowledge import CAMERA, TEXTURE, TQ, Knowledge
 from frothexpert.advice.plant import MODES
-from frothexpert.advice.signals import Hold, Key, Run, Signal, find_signals, rank
+from frothexpert.advice.signals import Hold, Key, Run, Signal, find_signals, objections, rank
 from frothexpert.inference.conditions import Condition, IsUnknown, Leaf, Moved, Not, Wrapper
 from frothexpert.inference.explanation import Explainer, Line
 from frothexpert.inference.rules import Rule, advice_text
@@ -83,6 +83,11 @@ class Rulings:
             for opposed in self._conflicts(cells[0], row):
                 because.append(f"The evidence points both ways on {opposed[0].action.lever}.")
                 lines.extend(self._both_ways(opposed, explainer) if why else ())
+            because += (
+                f"Check the instrument and the lever: {self.cause(move, cells[0], row)}."
+                for move in self._by_cell[cells[0]]
+                if move.hold is not None and move.hold[row] == Hold.ASTRAY
+            )
         return Advice(
             signal.action.name,
             signal.belief.item(row),
@@ -148,12 +153,23 @@ class Rulings:
                 return "the opposite move is about as well supported"
             case Hold.OUTWEIGHED:
                 return "the opposite move is better supported"
-            case Hold.LIMIT:
+            case Hold.OBJECTION:
+                _, other, unless = max(
+                    (degree.item(row), name, rule.unless.text)
+                    for name in signal.by_cell
+                    for rule, degree in objections(
+                        self.knowledge, signal.action.name, self.runs[name]
+                    ).items()
+                    if rule.unless
+                )
+                return f"at {other}, {unless}"
+            case Hold.LIMIT | Hold.ASTRAY as hold:
                 move = self._move(signal, row)
                 assert move
-                assert move.target is not None
-                limit = format_number(move.target, move.unit)
-                return f"{move.instrument} has reached its limit of {limit}"
+                start, limit = (format_number(x or 0, move.unit) for x in (move.start, move.target))
+                if hold == Hold.LIMIT:
+                    return f"{move.instrument} has reached its limit of {limit}"
+                return f"{move.instrument} is {start}, over a step outside its limit of {limit}"
         if not run.perception.running[row]:
             return f"the cell is {MODES.names[run.perception.mode[row]]}"
         holders = (a for a in self.knowledge.actions.values() if signal.action.lever in a.holds)

@@ -10,9 +10,9 @@ import numpy as np
 from frothexpert.advice.knowledge import TRIAL_STEP, Knowledge
 from frothexpert.advice.perception import Perception
 from frothexpert.advice.plant import Action, Lever
-from frothexpert.fuzzy.degrees import Flags, Floats
+from frothexpert.fuzzy.degrees import OPERATORS, Flags, Floats
 from frothexpert.inference.evaluation import Evaluation
-from frothexpert.inference.rules import Advise, advice_text
+from frothexpert.inference.rules import Advise, Rule, advice_text
 
 Key = tuple[str, str]  # a station and an action
 
@@ -37,6 +37,8 @@ class Hold(IntEnum):
     CONFLICT = 2
     OUTWEIGHED = 3
     LIMIT = 4
+    ASTRAY = 5  # the lever stands more than its largest step outside its limits
+    OBJECTION = 6  # an `unless` holds in another cell on the lever
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ def _moves(
         hold = signal.hold = np.zeros(len(signal.belief), np.int8)
         asked = reduce(np.maximum, (run.belief(signal.action.name) for run in served.values()))
         hold[(asked >= policy.show) & ~signal.given] = Hold.CELL
+        if len(served) > 1:
+            hold[signal.given & _objected_to(knowledge, signal, served)] = Hold.OBJECTION
         for opposite in ways:
             if opposite is not signal:
                 lead = signal.belief - opposite.belief
@@ -120,8 +124,34 @@ def _moves(
         if signal.given.any():
             steps = signal.steps = _steps(knowledge, lever, signal, served, free)
             hold[signal.given & (hold == Hold.NONE) & (steps.change == 0)] = Hold.LIMIT
+            too_long = np.abs(steps.change) > lever.steps.variable.high
+            hold[signal.given & (hold == Hold.NONE) & too_long] = Hold.ASTRAY
         signal.given = signal.given & (hold == Hold.NONE)
     return ways
+
+
+def objections(knowledge: Knowledge, action: str, run: Run) -> dict[Rule, Floats]:
+    """How far a running cell meets the `unless` of each rule that advises an action."""
+    return {
+        rule: run.evaluation.degree(rule.unless)[0] * run.perception.running
+        for rule, _ in knowledge.rulebase.concluded_by.get(advice_text(action), ())
+        if rule.unless
+    }
+
+
+def _objected_to(knowledge: Knowledge, signal: Signal, served: Mapping[str, Run]) -> Flags:
+    """Tails are often assayed at a bank's last cell only, and must count for all of it."""
+    action, combine = signal.action.name, OPERATORS[knowledge.operators.combine]
+    heard = [objections(knowledge, action, run) for run in served.values()]
+    room = {rule: 1 - reduce(np.maximum, (said[rule] for said in heard)) for rule in heard[0]}
+    if not room:
+        return np.zeros(len(signal.given), bool)
+    rules = [rule for rule, _ in knowledge.rulebase.concluded_by[advice_text(action)]]
+    left = (
+        reduce(combine, (np.minimum(strengths[rule][0], room.get(rule, 1)) for rule in rules))
+        for strengths in (run.evaluation.strengths for run in served.values())
+    )
+    return np.asarray(reduce(np.maximum, left) < knowledge.policy.show)
 
 
 def _free(knowledge: Knowledge, run: Run, lever: str) -> Flags:
@@ -147,13 +177,14 @@ def _steps(
         for rule, conclusion in knowledge.rulebase.concluded_by[advice_text(signal.action.name)]
         if isinstance(conclusion, Advise) and conclusion.step
     ]
+    trial = np.zeros(len(signal.given), bool)
+    trial[rows] = _strongest(votes, trial=True) > _strongest(votes, trial=False)
+    # Weaker rules must not lengthen a step that is announced as a trial.
+    votes = [(step, vote if step == TRIAL_STEP else vote * ~trial[rows]) for step, vote in votes]
     size = np.zeros(len(signal.given))
     size[rows] = np.maximum(np.round(lever.steps.defuzzify(votes, len(rows)) / lever.resolution), 1)
     sign = -signal.action.direction if lever.inverted else signal.action.direction
     change = sign * np.minimum(size * lever.resolution, lever.steps.variable.high)
-
-    trial = np.zeros(len(size), bool)
-    trial[rows] = _strongest(votes, trial=True) > _strongest(votes, trial=False)
 
     start = np.full(len(size), np.nan)
     for run in served.values():
@@ -163,7 +194,6 @@ def _steps(
     # A percentage of nothing is no move, so from zero it is a percentage of the limits' span.
     per_step = np.where(start == 0, high - low, np.abs(start)) / 100 if lever.percent else 1
     target = start + change * per_step
-    # From outside its limits, a lever is brought back to the nearer one, however far that is.
     target = np.clip(np.round(_settable(start, target) if lever.percent else target, 9), low, high)
     made = np.where(sign * (target - start) > 0, (target - start) / per_step, 0)
     return Steps(np.where(np.isnan(start), change, made).round(6), start, target, trial)
@@ -187,13 +217,13 @@ def _strongest(votes: Sequence[tuple[str, Floats]], *, trial: bool) -> Floats:
 def _ask_to_look_again(
     knowledge: Knowledge, move: Signal, runs: Mapping[str, Run], signals: dict[Key, Signal]
 ) -> None:
-    conflict = move.hold == Hold.CONFLICT
-    if not np.any(conflict):
+    puzzling = (move.hold == Hold.CONFLICT) | (move.hold == Hold.ASTRAY)
+    if not np.any(puzzling):
         return
     look, show = knowledge.actions[knowledge.policy.look_again], knowledge.policy.show
     for cell, belief in move.by_cell.items():
         earlier = signals.get((cell, look.name))
         asked = earlier.belief if earlier else runs[cell].belief(look.name)
         signals[cell, look.name] = _signal(
-            look, cell, {cell: np.maximum(asked, belief * conflict)}, show
+            look, cell, {cell: np.maximum(asked, belief * puzzling)}, show
         )

@@ -156,6 +156,12 @@ class Resolver:
                 code="step",
             )
         with located(node.step_place):
+            if " step " in node.step and not steps.get(node.step):
+                raise InputError(
+                    f'did not expect "{node.step.partition(" step ")[2][:30]}" after the step',
+                    cure="Write it like: by a small step, certainty 0.8.",
+                    code="syntax",
+                )
             return replace(node, action=action, step=steps.find(node.step))
 
 

@@ -158,6 +158,12 @@ class Desk:
         amount = math.copysign(
             parse_size(size, move.step_unit) if size else move.change, move.change
         )
+        if not sure and abs(amount) == move.target != abs(move.change):
+            raise InputError(
+                f"{size} is the new setting, and not the size of the move",
+                cure="Give the change, or confirm it with --sure.",
+                code="large-move",
+            )
         if move.lever in self.site.levers:
             _check_move(self.site.levers[move.lever], amount, sure)
         data = {"lever": move.lever, "amount": amount}
@@ -240,7 +246,7 @@ class Desk:
 
 def _check_move(lever: Lever, amount: float, sure: bool) -> None:
     largest = lever.steps.variable.high
-    if abs(amount) > _USUAL_STEPS * largest and not sure:
+    if abs(amount) > min(_USUAL_STEPS * largest, lever.cap) and not sure:
         size, step = (format_number(n, lever.step_unit) for n in (abs(amount), largest))
         raise InputError(
             f"{size} is far more than the largest step of {step}",

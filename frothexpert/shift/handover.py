@@ -11,6 +11,7 @@ from frothexpert.shift import track_record
 from frothexpert.shift.calendar import clock, shift_at
 from frothexpert.shift.entries import Entry, Kind
 from frothexpert.shift.journal import TREND_EVERY, Journal, TrendPoint
+from frothexpert.shift.notices import MADE
 from frothexpert.shift.standing import Standing
 from frothexpert.shift.stories import Story, stories
 from frothexpert.site import Site
@@ -113,7 +114,7 @@ class _Writer:
         cleared = [
             (self._at(e), e.station, e.text)
             for e in self._shift(Kind.CLEARED)
-            if e.notice in unanswered
+            if e.notice in unanswered and not e.text.endswith(MADE)  # unprompted, or withdrawn
         ]
         done = ("Time", "Where", "What", "By", "Outcome")
         return [

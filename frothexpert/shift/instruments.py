@@ -112,8 +112,14 @@ def _examiner_recipe(site: Site, cell: SiteCell) -> object:
 
 def camera_troubles(cells: Cells, intake: Intake) -> dict[str, str]:
     # A stopped cell's picture is still or dark, and that is no fault.
-    return {
+    running = {n: sight for n, sight in intake.sights.items() if cells[n].mode == RUNNING}
+    unjudged = {
+        f"baseline of {name}": f"there is none for {cells[name].ore} ore, so texture is not judged"
+        for name, sight in running.items()
+        if sight.usable and sight.limit is None and cells[name].ore
+    }
+    return unjudged | {
         f"camera of {name}": sight.problem or "its picture is unusable"
-        for name, sight in intake.sights.items()
-        if not sight.usable and cells[name].mode == RUNNING
+        for name, sight in running.items()
+        if not sight.usable
     }

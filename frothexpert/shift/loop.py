@@ -10,6 +10,7 @@ from frothexpert.advice.answers import Advice, Consultation
 from frothexpert.advice.consulting import consultation
 from frothexpert.advice.evidence import LOOK, Evidence
 from frothexpert.advice.plant import MODES
+from frothexpert.advice.rulings import Rulings
 from frothexpert.errors import InputError
 from frothexpert.inference.windows import History
 from frothexpert.shift import responses
@@ -66,7 +67,10 @@ class Loop:
         if (cells := self._cells(self.site)) != self._fitted:
             self._fit(cells)
             intake.sights = self._plant.read(now).sights  # a new ore has another baseline
-        answers = self._advise(intake, now, events)
+        rulings = self._advise(intake, now)
+        keyed = {(e.station, e.data["reading"]) for e in heard if e.kind == Kind.READING}
+        events += self._notices.follow(rulings, keyed=keyed, renewed=bool(news))
+        answers = {n: consultation(rulings, n, 0, intake.sights.get(n)) for n in rulings.runs}
         made += (self._entry(event, answers) for event in events)
         self._record(made, heard, answers, intake.troubles, now)
         return heard + made
@@ -150,7 +154,7 @@ class Loop:
                     post.standing.take(entry)
                     yield entry
 
-    def _advise(self, intake: Intake, now: float, events: list[Event]) -> dict[str, Consultation]:
+    def _advise(self, intake: Intake, now: float) -> Rulings:
         site, tags = self.site, defaultdict[str, dict[str, Sampled]](dict)
         for (cell, signal), sample in intake.values.items():
             tags[cell][signal] = sample
@@ -161,8 +165,7 @@ class Loop:
             evidence[name] = Evidence.of(site, site.cells[name], [moment], [now])
         rulings = self._in_force.advisor.consult(evidence, self._history)
         self._history = rulings.history
-        events += self._notices.follow(rulings)
-        return {name: consultation(rulings, name, 0, intake.sights.get(name)) for name in evidence}
+        return rulings
 
     def _entry(self, event: Event, answers: Mapping[str, Consultation]) -> Entry:
         notice = event.notice

@@ -4,7 +4,7 @@ The live loop and replay share it. It has no clock of its own: time comes with t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +14,14 @@ from frothexpert.advice.evidence import LOOK
 from frothexpert.advice.knowledge import CAMERA
 from frothexpert.advice.rulings import Rulings
 from frothexpert.advice.signals import Key, Signal
+from frothexpert.quantities import format_number
 from frothexpert.shift import outcomes
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, State
 from frothexpert.shift.moves import Moves, vet
 from frothexpert.site import Site
 
+MADE = "the move was made"
 _CHATTER = 5  # times as long to clear, for a notice that came back soon after clearing
 
 
@@ -29,6 +31,9 @@ class Notices:
         self.moves = Moves(self.ledger)
         self.waiting: dict[Key, str] = {}  # why advice on the last row is not a notice
         self._asked_since: dict[Key, float] = {}
+        self._astray_since: dict[Key, float] = {}  # of levers that have left a notice's "from"
+        self._keyed: Collection[tuple[str, str]] = ()
+        self._renewed = False
 
     def find(self, notice_id: int) -> Notice | None:
         return next((notice for notice in self.ledger.notices if notice.id == notice_id), None)
@@ -66,8 +71,14 @@ class Notices:
             for event in self._close(notice, now, "the look was withdrawn")
         ]
 
-    def follow(self, rulings: Rulings) -> list[Event]:
-        """The events of rows with times. Any split of the rows into chunks gives the same ones."""
+    def follow(
+        self, rulings: Rulings, *, keyed: Collection[tuple[str, str]] = (), renewed: bool = False
+    ) -> list[Event]:
+        """The events of rows with times. Any split of the rows into chunks gives the same ones.
+
+        A (cell, reading) that was just `keyed`, or `renewed` knowledge, is no noise to wait out.
+        """
+        self._keyed, self._renewed = keyed, renewed
         times = next(iter(rulings.runs.values())).perception.evidence.times
         assert times is not None
         given: dict[int, list[Signal]] = defaultdict(list)
@@ -102,7 +113,7 @@ class Notices:
             if same_lever and advised.change * move.amount > 0 and notice.showing:
                 move.notice = move.notice or notice
             if move.notice and move.notice.id == notice.id:
-                yield from self._close(notice, now, "the move was made")
+                yield from self._close(notice, now, MADE)
             elif notice.showing and set(notice.advice.cells) & set(move.waiting):
                 yield from self._close(notice, now, f"{move.lever} was moved and must settle")
 
@@ -139,10 +150,16 @@ class Notices:
             self._asked_since[key] = now - settings.delay  # so that it is restated at once
             yield from self._close(notice, now, cause)
             return
+        if cause := self._overtaken(notice, rulings, row, now):
+            yield from self._close(notice, now, cause)
+            return
         lost = weak and rulings.in_doubt(advice, row)
         yield from self._mark_lost(notice, lost, now)
         if lost or not weak:
             notice.weak_since = None
+            return
+        if notice.weak_since is None and (self._renewed or self._keyed_at(cells)):
+            yield from self._close(notice, now, "no longer called for")
             return
         notice.weak_since = now if notice.weak_since is None else notice.weak_since
         patience = settings.clear_after * (_CHATTER if notice.returned else 1)
@@ -165,7 +182,36 @@ class Notices:
             return "a new look has changed the step"
         if move.start is None and not np.isnan(steps.start[row]):
             return f"{move.instrument} is now known"
+        keyed = move.instrument in self._keyed_at(rulings.cells_at(notice.key))
+        if keyed and move.start is not None and steps.start[row] != move.start:
+            return f"{move.instrument} was entered anew"
+        if self._renewed and abs(steps.change[row] - move.change) > 1e-6:
+            return "the new knowledge has changed the step"
         return ""
+
+    def _overtaken(self, notice: Notice, rulings: Rulings, row: int, now: float) -> str:
+        """Once a lever is a whole step from where it stood, the target may lie the wrong way."""
+        move, key = notice.advice.move, notice.key
+        if not (move and notice.showing) or move.start is None or move.target is None:
+            return ""
+        known = (
+            rulings.runs[c].perception.numbers.get(move.instrument) for c in rulings.cells_at(key)
+        )
+        position = next(
+            (n[row] for n in known if n is not None and not np.isnan(n[row])), move.start
+        )
+        if abs(position - move.start) <= abs(move.target - move.start):
+            self._astray_since.pop(key, None)
+            return ""
+        delay = self.site.settings.notices.delay
+        if now - self._astray_since.setdefault(key, now) < delay:
+            return ""
+        # Someone may have moved it without saying so, so the advice waits before it returns.
+        self._asked_since[key] = now + self.site.levers[move.lever].wait - delay
+        return f"{move.instrument} has changed to {format_number(position, move.unit, 3)}"
+
+    def _keyed_at(self, cells: Collection[str]) -> set[str]:
+        return {reading for cell, reading in self._keyed if cell in cells}
 
     def _mark_lost(self, notice: Notice, lost: bool, now: float) -> Iterator[Event]:
         """A dropout shorter than the delay, such as a restart, is not worth a word."""
@@ -193,17 +239,17 @@ class Notices:
         if any(notice.key == key for notice in self.ledger.notices):
             return
         asked_for = now - self._asked_since.setdefault(key, now)
-        looked = _looked(rulings, rulings.cells_at(key), row)
-        if not looked and signal.belief[row] < settings.strong and self._quiet(key, now):
+        cells = rulings.cells_at(key)
+        entered = self._keyed_at(cells) | ({LOOK} if _looked(rulings, cells, row) else set())
+        at_once = bool(entered) and not entered.isdisjoint(rulings.explain(signal, row).sources)
+        if not at_once and signal.belief[row] < settings.strong and self._quiet(key, now):
             self.waiting[key] = "it cleared by itself a short while ago"
             return
-        if not looked and asked_for < settings.delay:
+        if not at_once and asked_for < settings.delay:
             settling = any(now < self.moves.settled.get(cell, now) for cell in signal.by_cell)
             self.waiting[key] = "a move is settling" if settling else "it has not lasted yet"
             return
         advice = rulings.explain(signal, row, why=True)
-        if looked and LOOK not in advice.sources and asked_for < settings.delay:
-            return
         self._asked_since[key] = min(self._asked_since[key], now - settings.delay)  # a look lasts
         if reason := self._wait(advice, rulings, row, now):
             self.waiting[key] = reason
@@ -214,7 +260,7 @@ class Notices:
                 yield from self._close(other, now, f"the advice is now to {action.name}")
         advice, stopped = vet(self.site, self.ledger, advice, now)
         notice = Notice(self.ledger.next_id, advice, now, stopped=stopped)
-        notice.returned = not looked and self._quiet(key, now)
+        notice.returned = not at_once and self._quiet(key, now)
         self.ledger.next_id += 1
         self.ledger.notices.append(notice)
         del self._asked_since[key]
@@ -265,6 +311,7 @@ class Notices:
         self, notice: Notice, now: float, why: str, *, quiet: bool = False
     ) -> Iterator[Event]:
         self.ledger.notices.remove(notice)
+        self._astray_since.pop(notice.key, None)
         advice = notice.advice
         if quiet:
             subject = advice.move.lever if advice.move else advice.action

@@ -9,7 +9,7 @@ import numpy as np
 from frothexpert.advice.evidence import Moment, tq_ratio
 from frothexpert.advice.plant import Cell
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advisor import Advisor
+from frothexpert.advisor import DEGREES_AT_ONCE, Advisor
 from frothexpert.fuzzy.variables import Variable
 from frothexpert.fuzzy.vocabulary import Feature, say_beliefs
 from frothexpert.inference.explanation import Explainer, Line
@@ -66,14 +66,19 @@ def why_not(
 def smallest_changes(advisor: Advisor, cell: Cell, moment: Moment) -> list[Change]:
     """For each piece of evidence, the least change to it alone that alters the advice."""
     trials = sorted(_trials(advisor, moment), key=lambda trial: trial[0].size)
-    signals = advisor.rule_on(cell, [moment, *(tried for _, tried in trials)]).signals.values()
+    step = max(DEGREES_AT_ONCE // max(len(advisor.site.rulebase.rules), 100), 1)
     smallest: dict[str, Change] = {}
-    for row, (change, _) in enumerate(trials, 1):
-        if change.evidence not in smallest:
-            gained = tuple(s.action.name for s in signals if s.given[row] and not s.given[0])
-            lost = tuple(s.action.name for s in signals if s.given[0] and not s.given[row])
-            if gained or lost:
-                smallest[change.evidence] = replace(change, gained=gained, lost=lost)
+    for start in range(0, len(trials), step):
+        batch = [
+            trial for trial in trials[start : start + step] if trial[0].evidence not in smallest
+        ]
+        signals = advisor.rule_on(cell, [moment, *(tried for _, tried in batch)]).signals.values()
+        for row, (change, _) in enumerate(batch, 1):
+            if change.evidence not in smallest:
+                gained = tuple(s.action.name for s in signals if s.given[row] and not s.given[0])
+                lost = tuple(s.action.name for s in signals if s.given[0] and not s.given[row])
+                if gained or lost:
+                    smallest[change.evidence] = replace(change, gained=gained, lost=lost)
     # Of equal sizes, one that overturns the advice says more than one that adds to it.
     return sorted(smallest.values(), key=lambda c: (round(c.size, 6), not c.lost))[:_MOST_CHANGES]
 
@@ -121,9 +126,10 @@ def _other_numbers(
     span = (max(knots) - min(knots) if knots else 0) or variable.high - variable.low
     known = now is not None and variable.low <= now <= variable.high
     middle = now if known and now is not None else float(np.median(knots or [variable.low]))
-    for value in sorted(
-        {significant(x, 3) for x in variable.grid()}, key=lambda x: abs(x - middle)
-    ):
+    # With no value to start from, the ends of the range and one value of each set will do.
+    coarse = [variable.low, variable.high, *map(variable.typical, variable.sets)]
+    values = {significant(x, 3) for x in (variable.grid() if known else coarse)}
+    for value in sorted(values, key=lambda x: abs(x - middle)):
         text = f"{variable.name} = {format_number(value, variable.unit)}"
         size = abs(value - middle) / span if known else 1
         yield Change(variable.name, text, size), moment_with(value)

@@ -88,7 +88,7 @@ def test_moves_keep_to_limits_go_one_way_and_need_a_running_cell(varied, duty):
         assert (
             ((low <= target) & (target <= high) & (sign * (target - start) > 0)) | np.isnan(start)
         ).all()
-        assert ((abs(change) <= lever.steps.variable.high) | (start < low) | (start > high)).all()
+        assert (abs(change) <= lever.steps.variable.high).all()
     assert max(given.max() for given in ways.values()) == 1
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from frothexpert import Advisor
+from frothexpert import Advisor, InputError
 from frothexpert.advice.answers import Status
 from frothexpert.advice.evidence import LOOK, Evidence, Moment, sight_of
 
@@ -34,11 +34,57 @@ def test_tails_decide_whether_collector_is_cut(advisor, sticky):
 
 @pytest.mark.parametrize(
     ("position", "said"),
-    [(32.9, "from 32.9 to 30.3 g/t"), (10.5, "from 10.5 to 10 g/t"), (80, "from 80 to 50 g/t")],
+    [(32.9, "from 32.9 to 30.3 g/t"), (10.5, "from 10.5 to 10 g/t"), (55, "from 55 to 50 g/t")],
 )
 def test_a_move_is_one_that_can_be_set_within_the_limits(advisor, sticky, position, said):
     (advice,) = advisor.advise(*sticky, readings={"collector": position}).advice
     assert advice.move.say() == f"collector rate {said}"
+
+
+def test_a_lever_far_outside_its_limits_calls_for_a_look_and_no_leap(advisor, sticky):
+    answer = advisor.advise(*sticky, readings={"collector": 150})
+    assert actions(answer) == ["look again"]
+    assert "150 g/t, over a step outside its limit of 50 g/t" in answer.advice[0].because[0]
+
+
+def test_why_explains_what_is_held_back(run, starter_folder, sticky):
+    options = ("--reading", "collector=10", "--why")
+    assert (
+        "rule cut the collector" in run("--site", starter_folder, "advise", *sticky, *options).out
+    )
+
+
+def test_a_type_that_no_rule_names_is_not_called_well(site_folder, sticky):
+    for name in ("reagents", "level-and-air"):
+        (site_folder / "rules" / f"{name}.rules").unlink()
+    (site_folder / "rules" / "camera.rules").unlink()
+    assert Advisor.load(site_folder).advise(*sticky).status == Status.CANT_TELL
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "60/40 dark brown/dark gray",
+        "colour: 60 dark brown 40 dark gray",
+        "0,6 dark brown y 0,4 dark grey",
+    ],
+)
+def test_other_ways_to_split_a_belief(advisor, typed):
+    assert advisor.advise(typed).said == {"colour": {"dark brown": 0.6, "dark gray": 0.4}}
+
+
+@pytest.mark.parametrize(
+    ("typed", "cure"),
+    [
+        ("not sluggish", "Name what you do see"),
+        ("pH=8.5", "--reading"),
+        ("dark", 'Did you mean "dark brown" or "dark gray"'),
+        ("sticky", "Describe bubble size, window size"),
+    ],
+)
+def test_a_cure_never_points_the_wrong_way(advisor, typed, cure):
+    with pytest.raises(InputError, match=cure):
+        advisor.advise(typed)
 
 
 def test_a_lever_at_its_limit_is_held_back(advisor, sticky):

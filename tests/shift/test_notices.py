@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from frothexpert.advice.evidence import Evidence
+from frothexpert.errors import InputError
 from frothexpert.shift.entries import Kind
 from frothexpert.shift.notices import Notices
 from frothexpert.vision.sight import Sight
@@ -165,6 +166,58 @@ def test_a_step_is_restated_within_limits_once_the_position_is_known(shift):
     assert shift.showing["reduce collector"].advice.move.target is None
     shift.do(shift.desk.reading("rougher 1", "collector rate", 10.5))
     assert shift.showing["reduce collector"].advice.move.target == 10
+
+
+def test_a_position_keyed_anew_restates_the_step(shift):
+    shift.do(shift.desk.reading("rougher 1", "collector rate", 30))
+    shift.look("sticky")
+    shift.do(shift.desk.reading("rougher 1", "collector rate", 20))
+    assert shift.showing["reduce collector"].advice.move.say().endswith("from 20 to 18.4 g/t")
+
+
+def test_a_target_that_its_tag_has_passed_does_not_stand(shift):
+    shift.plant.values["rougher 1", "froth depth"] = 200
+    shift.film(3)
+    shift.wait(120)
+    shift.plant.values["rougher 1", "froth depth"] = 206
+    shift.wait(120)
+    assert shift.showing[LOWER].advice.move.target == 210
+    shift.plant.values["rougher 1", "froth depth"] = 230
+    shift.wait(300)
+    assert LOWER not in shift.showing
+    assert f"{LOWER}: froth depth has changed to 230 mm" in shift.said(Kind.CLEARED)
+    shift.wait(600)
+    assert shift.showing[LOWER].advice.move.target == 240
+
+
+def test_new_knowledge_reaches_a_standing_step(shift):
+    shift.look("sticky")
+    shift.edit(
+        "rules/reagents.rules", "reduce collector by a medium", "reduce collector by a small"
+    )
+    assert shift.showing["reduce collector"].advice.move.change == -5
+
+
+def test_a_keyed_reading_raises_and_clears_at_once(shift):
+    shift.look("sticky", "apart")
+    shift.do(shift.desk.reading("apart", "tails grade", 0.3))
+    assert list(shift.showing) == ["ask the metallurgist"]
+    shift.do(shift.desk.reading("rougher 1", "feed rate", 5))
+    assert "check the mill feed" in shift.showing
+
+
+def test_rich_tails_at_the_end_of_a_bank_stop_a_cut_for_all_of_it(shift):
+    shift.do(shift.desk.reading("rougher 2", "tails grade", 0.3))
+    shift.look("sticky")
+    assert not shift.showing
+    assert shift.card().waiting == ("reduce collector: at rougher 2, tails grade is rich",)
+
+
+def test_a_setpoint_typed_as_the_size_of_a_move_is_queried(shift):
+    shift.do(shift.desk.reading("rougher 1", "collector rate", 20))
+    shift.look("sticky")
+    with pytest.raises(InputError, match="is the new setting"):
+        shift.desk.done(shift.showing["reduce collector"].id, "18.4")
 
 
 def test_a_keyed_position_is_not_used_after_its_lever_has_moved(shift):

@@ -39,7 +39,7 @@ def test_a_shift_is_worked_at_two_consoles_which_outlive_each_other(circuit, ope
     ben.shows("runny", "lower pulp level")
     for screen in (ana, ben):
         screen.press("d")
-        screen.shows("How far did froth depth go up?")
+        screen.shows("How far did froth depth go up, in mm?")
     ana.press(*"12", "Enter")
     ana.shows("Recorded at rougher 1: done")
     ben.press("Enter")

@@ -208,3 +208,26 @@ def test_a_site_learnt_from_a_table_is_clean(run, tmp_path):
     (tmp_path / "labelled.csv").write_text("\n".join(["speed,noise,froth", *rows]))
     assert run("init", "learnt", "--from", "labelled.csv").code == 0
     assert check_site(tmp_path / "learnt").faults == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "said"),
+    [
+        (
+            "knowledge/cells.toml",
+            'tags = { pH = "AT-1", "feed rate" = "at-1" }',
+            "both have the tag",
+        ),
+        ("rules/x.rules", "rule x\n if pH is falling by 50 over 1 h then advise check pH", "never"),
+        (
+            "rules/x.rules",
+            "rule x\n if pH is low then advise increase lime by a small step with certainty 1",
+            "after the step",
+        ),
+        ("rules/x.scenarios", "scenario x\n expect increase lime by a small step", "give a number"),
+    ],
+)
+def test_slips_of_copying_and_wording_are_named(run, site_folder, path, text, said):
+    with (site_folder / path).open("a", encoding="utf-8") as file:
+        file.write(f"\n{text}\n")
+    assert said in " ".join(run("--site", site_folder, "check").out.split())

@@ -73,15 +73,14 @@ def advise(
         moment = advisor.moment(chosen, observations or [], readings, frames or None, progress)
     rulings = advisor.rule_on(chosen, [moment])
     answer = consultation(rulings, chosen.name, 0, moment.sight)
-    held_back = explaining.why_not(rulings, chosen.name, action) if action else None
     changes = explaining.smallest_changes(advisor, chosen, moment) if what_if else None
     stale = bool(site.froth_types) and networks.examples_changed(site)
 
     if as_json:
         content = {"site": terminal.site_json(site), **answer.to_json(why=why)}
         content["examples_changed"] = stale
-        if held_back:
-            content["why_not"] = asdict(held_back)
+        if action:
+            content["why_not"] = asdict(explaining.why_not(rulings, chosen.name, action))
         if changes is not None:
             content["what_if"] = [asdict(change) for change in changes]
         terminal.print_json(content)
@@ -91,8 +90,9 @@ def advise(
     if stale:
         console.print(terminal.plain(_STALE, "abnormal"))
     console.print(view.consultation_view(site, answer, why=why))
-    if held_back:
-        console.print(view.why_not_view(held_back))
+    explained = [withheld.action for withheld in answer.withheld if why] + [action] * bool(action)
+    for name in dict.fromkeys(filter(None, explained)):
+        console.print(view.why_not_view(explaining.why_not(rulings, chosen.name, name)))
     if changes is not None:
         console.print(view.changes_view(changes))
 

@@ -57,8 +57,9 @@ def done(session: Session) -> None:
     lines = [f"Done: {_about(notice)}", "Enter confirms it."]
     if move:
         way = "up" if move.change > 0 else "down"
+        unit = f", in {move.step_unit}" if move.step_unit else ""
         advised = format_number(abs(move.change), move.step_unit, 3)
-        lines[1] = f"How far did {move.instrument} go {way}? Enter alone means {advised}."
+        lines[1] = f"How far did {move.instrument} go {way}{unit}? Enter alone means {advised}."
     typed = _confirming(session, lambda size, sure: desk.done(notice.id, size, sure=sure))
     session.open(Prompt(session, lines, typed))
 
@@ -152,7 +153,12 @@ def correct(session: Session) -> None:
     def chosen(number: int) -> None:
         session.record(desk.correction_now(types[number], cell))
 
-    _choose(session, f"What is the froth at {cell} really?", types, chosen)
+    _choose(
+        session,
+        f"What is the froth at {cell} really? This teaches; it answers no notice.",
+        types,
+        chosen,
+    )
 
 
 def note(session: Session) -> None:
@@ -225,7 +231,7 @@ KEYS: dict[str, tuple[str, Callable[[Session], None]]] = {
     "x": ("decline, with a reason", decline),
     "s": ("shelve for a time", shelve),
     "w": ("why this advice", why),
-    "e": ("the evidence, with its sources", evidence),
+    "e": ("the evidence and the diagnosis", evidence),
     "r": ("enter a reading or an assay", reading),
     "m": ("enter a move made unprompted", move),
     "t": ("set the cell's mode or ore type", state),

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from frothexpert.advice.answers import Status
 from frothexpert.advice.plant import RUNNING
 from frothexpert.quantities import format_duration, format_number
 from frothexpert.shift.board import Card
@@ -166,6 +167,8 @@ def _advice(session: Session, width: int, *, every: bool) -> Iterator[Text]:
         advice = chosen.advice
         if chosen.evidence_lost:
             yield plain("  Its evidence is lost: look again before acting on it.", "abnormal")
+        if chosen.weak_since is not None:
+            yield plain("  It is no longer called for, and is about to clear.", "abnormal")
         if chosen.stopped or advice.move:
             step = chosen.stopped or (advice.move and advice.move.say_in_full())
             yield plain(f"  {step}", "heading")
@@ -212,13 +215,13 @@ def _calm(session: Session, cell: str, card: Card) -> str:
     """What to say of a cell with no notice showing."""
     if card.now.mode != RUNNING:
         return card.now.mode
-    if card.settling or card.waiting:
+    if card.settling or (card.waiting and card.now.status != Status.HELD_BACK):
         return "settling" if card.settling else "advice is waiting"
     if session.notices(cell):
         return "shelved"
     if card.needs_look:
         return "look due"
-    return "answered" if card.now.status == "advice" else str(card.now.status)
+    return "answered" if card.now.status == Status.ADVICE else str(card.now.status)
 
 
 def _texture(card: Card) -> Text:

@@ -153,7 +153,8 @@ def _verdict(site: Site, answer: Consultation, *, why: bool) -> Iterator[Rendera
     elif answer.status == Status.NO_ACTION:
         yield plain("No action needed.", "heading")
     elif answer.status == Status.CANT_TELL:
-        yield plain("I can't tell what to do.", "heading")
+        cause = f": no rule speaks of {answer.froth.type} froth" if answer.froth.type else ""
+        yield plain(f"I can't tell what to do{cause}.", "heading")
     for withheld in answer.withheld:
         yield plain(f"Held back: {withheld.action} ({withheld.cause}).")
     if answer.question and answer.status != Status.NO_ACTION:

@@ -20,6 +20,7 @@ from frothexpert.inference.conditions import (
     Junction,
     Lasting,
     Not,
+    Trend,
 )
 from frothexpert.inference.rulebase import RuleBase
 from frothexpert.inference.rules import Rule
@@ -146,6 +147,10 @@ class Reach:
         """The states of a subject in which a literal is supported, as bits. Bit 0 is unknown."""
         leaf = self._leaves.get(text)
         subject = leaf and self._evidence.get(leaf.subject)
+        if holds and isinstance(leaf, Trend) and subject and subject.variable:
+            return (
+                0 if (leaf.amount or 0) > 2 * (subject.variable.high - subject.variable.low) else ~1
+            )
         if not subject or not isinstance(leaf, Is | Beyond | IsUnknown):
             return None
         if isinstance(leaf, IsUnknown):

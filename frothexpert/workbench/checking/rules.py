@@ -44,6 +44,8 @@ def _never_firing(site: Site) -> Iterator[Fault]:
         if obstacle := reach.obstacle(rule):
             message = f'the rule "{rule.name}" can never fire: {obstacle}'
             cure = 'Correct it (is an "and" meant to be an "or"?), or remove it.'
+            if obstacle.endswith("range"):
+                cure = "Compare its number, or the set, with the range in knowledge/readings.toml."
             yield Fault("never-fires", message, rule.place, cure)
 
 

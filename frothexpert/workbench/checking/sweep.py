@@ -11,7 +11,7 @@ from frothexpert.advice.evidence import Evidence, sight_of, tq_ratio
 from frothexpert.advice.knowledge import TEXTURES
 from frothexpert.advice.plant import RUNNING, Cell
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advisor import Advisor
+from frothexpert.advisor import DEGREES_AT_ONCE, Advisor
 from frothexpert.errors import Fault
 from frothexpert.fuzzy.degrees import Flags
 from frothexpert.inference.rules import Rule, advice_text
@@ -21,7 +21,6 @@ from frothexpert.workbench.checking.rules import CONFLICT_CURE, likely_order, na
 
 MOST_DESCRIPTIONS = 20_000  # past this they are sampled
 _MOST_FIRINGS = 10_000_000  # rules × descriptions: a very large rule base gets a smaller sample
-_DEGREES_HELD = 2_500_000  # rules × rows at a time
 _MOST_CONFLICTS = 50
 
 
@@ -124,7 +123,7 @@ class _Sweeper:
     def run(self) -> Sweep:
         site, rows = self.site, self.descriptions.rows
         textures = (None, *TEXTURES, "unusable") if site.tq else (None,)
-        step = max(_DEGREES_HELD // max(len(site.rulebase.rules), 100), 1)
+        step = max(DEGREES_AT_ONCE // max(len(site.rulebase.rules), 100), 1)
         for texture in textures:
             for start in range(0, len(rows), step):
                 self._try(rows[start : start + step], texture)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advisor import Advisor
+from frothexpert.advisor import DEGREES_AT_ONCE, Advisor
 from frothexpert.errors import InputError, located
 from frothexpert.fuzzy.degrees import Floats
 from frothexpert.names import Names, listed
@@ -20,7 +20,6 @@ from frothexpert.workbench.replay.recording import Recording
 from frothexpert.workbench.replay.running import Running
 from frothexpert.workbench.replay.wanted import Wanted
 
-_DEGREES_AT_ONCE = 8_000_000  # rows × rules × cells
 _MOST_ROWS, _FEWEST_ROWS = 8_192, 64
 _READING_SHARE = 0.5  # of the work, for the progress bar
 
@@ -101,7 +100,7 @@ class Replay:
                 for advisor, cells in self._cells.items()
             ]
             load = sum((len(s.site.rulebase.rules) + 1) * len(s.feeders) for s in self.sides)
-            size = min(max(_DEGREES_AT_ONCE // load, _FEWEST_ROWS), _MOST_ROWS)
+            size = min(max(DEGREES_AT_ONCE // load, _FEWEST_ROWS), _MOST_ROWS)
             for chunk in recording.chunks(size):
                 rulings = [side.rule_on(chunk) for side in self.sides]
                 self.first = self.first if self.rows else chunk.times.item(0)

@@ -22,6 +22,7 @@ _HOLDS = 0.5  # the support above which a statement counts as true
 _TOLERANCE = 0.01  # of an output's range, where none is given
 _ACTION = re.compile(r"(?:advise )?(.+?)(?: (by|to) ([-+−]?\d[\d.,]*) ?\D*)?", re.IGNORECASE)
 _VALUE = re.compile(r"(.+?) ?= ?(\S+)(?: (?:within|±) (\S+))?", re.IGNORECASE)
+_NAMED_STEP = re.compile(r"(.+) by .* step", re.IGNORECASE)
 _NOT = re.compile(r"not (.+)", re.IGNORECASE)
 
 
@@ -158,6 +159,12 @@ class Expectations:
         assert match
         if action := self._action(text):
             return Advised(text, place, action)
+        if (sized := _NAMED_STEP.fullmatch(text)) and (action := self._action(sized[1])):
+            raise InputError(
+                "rules blend their steps, so a scenario cannot expect one by name",
+                cure=f'Write "expect {action}", or give a number: "expect {action} by 5".',
+                code="step",
+            )
         action = self._actions.find(match[1].strip(QUOTES))
         if not (match[2] and self._site.actions[action].lever):
             raise InputError(

@@ -1,14 +1,17 @@
 """Runs scenarios, and finds the rules that none of them tries."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from frothexpert.advice.evidence import Evidence
 from frothexpert.advisor import Advisor
 from frothexpert.inference.rules import Rule
 from frothexpert.workbench.scenarios.expectations import Expectation, Miss, Outcome
 from frothexpert.workbench.scenarios.reading import Scenario
 
 _FIRED = 0.5  # of a rule's certainty
+_BATCH = 250
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,37 @@ class Trial:
         return sum(bool(failures) for _, failures in self.results)
 
 
-def run_scenarios(advisor: Advisor, scenarios: Iterable[Scenario]) -> Trial:
-    uncovered, results = list(advisor.site.rulebase.rules), []
-    for scenario in scenarios:
-        timeline = scenario.timeline
-        rulings = advisor.rule_over(timeline.cell, timeline.evidence())
-        outcomes = {row: Outcome(rulings, timeline.cell.name, row) for row, _ in scenario.expected}
-        failures = [
-            Failure(expectation, miss, timeline.times[row])
-            for row, expectation in scenario.expected
-            if (miss := expectation.miss(outcomes[row]))
-        ]
-        results.append((scenario, failures))
+def run_scenarios(advisor: Advisor, scenarios: Sequence[Scenario]) -> Trial:
+    uncovered, failures = list(advisor.site.rulebase.rules), defaultdict(list)
+    for batch in _batches(scenarios):
+        timeline = batch[0].timeline
+        moments = [moment for scenario in batch for moment in scenario.timeline.moments]
+        times = timeline.times if timeline.now else None
+        rulings = advisor.rule_over(
+            timeline.cell, Evidence.of(advisor.site, timeline.cell, moments, times)
+        )
+        first, judged = 0, []
+        for scenario in batch:
+            for row, expectation in scenario.expected:
+                judged.append(first + row)
+                if miss := expectation.miss(Outcome(rulings, timeline.cell.name, first + row)):
+                    failure = Failure(expectation, miss, scenario.timeline.times[row])
+                    failures[id(scenario)].append(failure)
+            first += len(scenario.timeline.moments)
+        strengths = rulings.runs[timeline.cell.name].evaluation.strengths
         uncovered = [
-            rule
-            for rule in uncovered
-            if not any(
-                outcome.explainer.strength(rule) > _FIRED * rule.certainty
-                for outcome in outcomes.values()
-            )
+            r for r in uncovered if not (strengths[r][0, judged] > _FIRED * r.certainty).any()
         ]
-    return Trial(results, uncovered)
+    return Trial([(scenario, failures[id(scenario)]) for scenario in scenarios], uncovered)
+
+
+def _batches(scenarios: Sequence[Scenario]) -> Iterator[list[Scenario]]:
+    """With no `after`, each row is a consultation of its own, so a cell's can share one run."""
+    untimed = defaultdict(list)
+    for scenario in scenarios:
+        if scenario.timeline.now:
+            yield [scenario]
+        else:
+            untimed[scenario.timeline.cell.name, scenario.timeline.cell.duty].append(scenario)
+    for alike in untimed.values():
+        yield from (alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH))

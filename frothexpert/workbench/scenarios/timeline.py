@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from frothexpert.advice.evidence import LOOK, Evidence, Moment, sight_of
+from frothexpert.advice.evidence import LOOK, Moment, sight_of
 from frothexpert.advice.knowledge import CAMERA, DUTY, FROTH, MODE, ORE, TEXTURE, TEXTURES, TQ
 from frothexpert.advice.plant import MODES, RUNNING
 from frothexpert.errors import InputError
@@ -67,10 +67,6 @@ class Timeline:
         for time in np.linspace(self.now, self.now + seconds, samples + 1)[1:].tolist():
             self.now = time
             self._sample()
-
-    def evidence(self) -> Evidence:
-        """With no `after`, each row is one consultation."""
-        return Evidence.of(self.site, self.cell, self.moments, self.times if self.now else None)
 
     def _sample(self) -> None:
         since = {lever: self.now - time for lever, time in self.moved.items()}
