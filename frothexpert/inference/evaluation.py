@@ -47,6 +47,7 @@ class Evaluation:
         self._and = OPERATORS[self._scope.operators.conjunction]
         self._or = OPERATORS[self._scope.operators.disjunction]
         self._degrees: dict[str, Degree] = {}
+        self._supporters: dict[str, list[Rule]] = {}
         self._numbers: dict[str, Floats] = {}
         self._missing: dict[str, Floats] = {}
         self._changes: dict[str, Floats] = {}
@@ -60,6 +61,13 @@ class Evaluation:
     def conclude(self, text: str) -> None:
         strengths = (self.strengths[rule] for rule, _ in self.rulebase.concluded_by[text])
         self.conclusions[text] = reduce(OPERATORS[self._scope.operators.combine], strengths)
+
+    def supporters(self, text: str) -> list[Rule]:
+        """The rules that lend a conclusion any support, on any row."""
+        if text not in self._supporters:
+            rules = (rule for rule, _ in self.rulebase.concluded_by.get(text, ()))
+            self._supporters[text] = [r for r in rules if np.count_nonzero(self.strengths[r][0])]
+        return self._supporters[text]
 
     def degree(self, condition: Condition) -> Degree:
         degree = self._degrees.get(condition.text)

@@ -129,10 +129,10 @@ class Explainer:
         return self._evaluation.degree(condition).item(0, self._row)
 
     def _rules(self, conclusion: str) -> list[Rule]:
-        rules = [rule for rule, _ in self._rulebase.concluded_by.get(conclusion, ())]
-        least = _WORTH_TELLING * max(map(self.strength, rules), default=0)
-        telling = (rule for rule in rules if self.strength(rule) > least)
-        return sorted(telling, key=self.strength, reverse=True)
+        strengths = {rule: self.strength(rule) for rule in self._evaluation.supporters(conclusion)}
+        least = _WORTH_TELLING * max(strengths.values(), default=0)
+        telling = (rule for rule, strength in strengths.items() if strength > least)
+        return sorted(telling, key=strengths.__getitem__, reverse=True)
 
     def _carriers(self, condition: Condition) -> Iterator[Condition]:
         if not isinstance(condition, Junction):
