@@ -1,5 +1,7 @@
 """Labelled examples: `knowledge/examples.csv`, and any other table in the site's words."""
 
+from __future__ import annotations
+
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +25,9 @@ from frothexpert.network.training import Progress
 from frothexpert.site import folders
 from frothexpert.site.model import Site
 from frothexpert.site.retirement import Retirement, retired_path, retirements
-from frothexpert.tables import Table, read_table, time_columns
+
+if TYPE_CHECKING:  # advice from a stored network reads no table, and should not wait for the reader
+    from frothexpert.tables import Table
 
 LABEL, DATE, ORE, RETIRED, NOTE = OWN_COLUMNS = ("froth", "date", "ore", "retired", "note")
 
@@ -92,6 +97,8 @@ def examples_path(site: Site) -> Path:
 
 
 def examples_table(site: Site) -> Table:
+    from frothexpert.tables import read_table
+
     return read_table(examples_path(site), expected=[*site.layout.slices, LABEL])
 
 
@@ -163,6 +170,8 @@ def parse_examples(site: Site, table: Table, label: str, faults: list[Fault]) ->
 
 def _dates(table: Table) -> list[str]:
     """As they are written: only retiring by date needs to understand them."""
+    from frothexpert.tables import time_columns
+
     times = () if table.find(DATE) else time_columns(table)
     return table.text(times[0]) if times else optional_text(table, DATE)
 

@@ -12,7 +12,6 @@ from frothexpert.names import key
 from frothexpert.site import folders, schema
 from frothexpert.site.model import Site
 from frothexpert.site.toml_file import TomlFile
-from frothexpert.tables.stamps import parse_stamps
 
 _EPOCH = date(1970, 1, 1)
 
@@ -34,6 +33,8 @@ class Retirement(schema.Table):
         taken = np.array([not self.ore or key(ore) == key(self.ore) for ore in ores], bool)
         if self.before is None or not dates:
             return taken
+        from frothexpert.tables.stamps import parse_stamps
+
         stamps = parse_stamps(list(dates))
         # The order of day and month that reads more dates is the file's. If both read as many,
         # the choice only matters where they fall on either side of the day.

@@ -22,7 +22,10 @@ def bubble_sizes(picture: Picture) -> dict[str, float]:
 def colour_of(picture: Picture, colour: np.ndarray | None) -> dict[str, float]:
     """Medians, so that the lamp's glints do not count. `colour` is the whole frame, in BGR."""
     small, mask = picture.levels[EIGHTH], picture.masks[EIGHTH]
-    froth = np.ones(small.shape, bool) if mask is None else mask != 0
+    froth = np.zeros(small.shape, bool)
+    froth[::2, ::2] = True  # a median needs no more
+    if mask is not None:
+        froth = froth & (mask != 0) if mask[::2, ::2].any() else mask != 0
     if colour is None:
         return {"lightness": _median_lab(np.repeat(small[froth][:, None], 3, axis=1))[0]}
     scale = colour.shape[1] / picture.size[0]

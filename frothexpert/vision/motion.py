@@ -7,8 +7,9 @@ import numpy as np
 
 from frothexpert.vision.picture import EIGHTH, HALF, Picture
 
-_GRID = 6, 8  # patches that are followed, down and across
+_GRID = 5, 7  # patches that are followed, down and across
 _PATCH = 21  # pixels at half size
+_OFFSETS = np.indices((_PATCH, _PATCH), np.float32).reshape(2, -1) - _PATCH // 2
 _RECOGNISED = 0.5  # correlation at which a patch is the same froth
 _FEWEST_RECOGNISED = 0.2
 
@@ -39,7 +40,7 @@ def motion_between(before: Picture, after: Picture) -> Motion | None:
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02),
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    likeness = (_patches(old, starts) * _patches(new, ends)).sum(axis=1)
+    likeness = np.vecdot(_patches(old, starts), _patches(new, ends))
     recognised = likeness > _RECOGNISED
     if recognised.mean() < _FEWEST_RECOGNISED:
         return None
@@ -75,8 +76,7 @@ def _patch_centres(picture: Picture, shift: np.ndarray) -> np.ndarray:
 
 def _around(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """A row of pixels for the patch around each centre."""
-    offsets = np.indices((_PATCH, _PATCH), np.float32).reshape(2, -1) - _PATCH // 2
-    x, y = centres[:, :1] + offsets[1], centres[:, 1:] + offsets[0]
+    x, y = centres[:, :1] + _OFFSETS[1], centres[:, 1:] + _OFFSETS[0]
     return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -88,6 +88,7 @@ def _patches(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
     patches = _around(image, centres).astype(np.float32).reshape(-1, _PATCH, _PATCH)
     across = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
     down = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
-    slopes = np.stack([across, down], axis=1)
-    slopes = (slopes - slopes.mean(axis=(2, 3), keepdims=True)).reshape(len(centres), -1)
-    return slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
+    slopes = np.stack([across, down], axis=1).reshape(2 * len(centres), -1)
+    slopes -= cv2.reduce(slopes, 1, cv2.REDUCE_AVG)
+    slopes = slopes.reshape(len(centres), -1)
+    return slopes / (np.sqrt(np.vecdot(slopes, slopes))[:, None] + 1e-6)
