@@ -20,7 +20,6 @@ from frothexpert.site import folders, open_site
 STICKY = "colour: 60% dark brown, 40% dark gray; sluggish; overloaded; no windows"
 OPTIMUM = "egg size; windows: large; strong; load: high; bright metallic; steady"
 _MORE = {
-    "knowledge/cells.toml": '[cell."cell {0}"]\n',
     "knowledge/readings.toml": '[reading."probe {0}"]\nrange = [0, 9]\nsets.high.rising = [5, 7]\n',
     "rules/more.rules": "rule probe {0}\n if probe {0} is high\n then advise check pH\n",
     "rules/more.scenarios": "scenario probe {0}\n given probe {0} = 8\n expect check pH\n",
@@ -48,7 +47,6 @@ SIZES = {
 def write_inputs(folder: Path, size: Size) -> None:
     random = np.random.default_rng(size.history)
     _site(folder / "site", size)
-    _journal(folder / "site", size)
     _frames(folder / "frames", size.frames)
 
     walk = random.normal(0, 0.02, (size.history, 4)).cumsum(axis=0)
@@ -82,10 +80,15 @@ def _labelled(path: Path, middles: np.ndarray, count: int, random: np.random.Gen
 def _site(folder: Path, size: Size) -> None:
     with folders.new_site(folder) as draft:
         folders.copy_starter(draft)
+    _append(folder / "knowledge/cells.toml", '[cell."cell {0}"]\n', range(1, size.cells))
+    _journal(folder, size)
     for path, text in _MORE.items():
-        count = range(1, size.cells) if "cells" in path else range(size.more_rules)
-        with (folder / path).open("a", encoding="utf-8") as file:
-            file.writelines(map(text.format, count))
+        _append(folder / path, text, range(size.more_rules))
+
+
+def _append(path: Path, text: str, numbers: range) -> None:
+    with path.open("a", encoding="utf-8") as file:
+        file.writelines(map(text.format, numbers))
 
 
 def _journal(folder: Path, size: Size) -> None:
