@@ -42,11 +42,13 @@ class Rulings:
 
     def in_doubt(self, advice: Advice, row: int) -> bool:
         """Whether the rules behind earlier advice could still hold, were their evidence known."""
-        rules = self.knowledge.rulebase.concluded_by.get(advice_text(advice.action), ())
+        rules = [
+            r for r, _ in self.knowledge.rulebase.concluded_by.get(advice_text(advice.action), ())
+        ]
+        behind = [rule for rule in rules if rule.name in advice.rules]  # none, once renamed
         return any(
             self.runs[cell].evaluation.strengths[rule][-1, row] >= self.knowledge.policy.show
-            for rule, _ in rules
-            if rule.name in advice.rules
+            for rule in behind or rules
             for cell in advice.cells
             if cell in self.runs
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from frothexpert.advice.answers import Advice
+from frothexpert.advice.answers import Advice, Move
 from frothexpert.advice.rulings import Rulings
 from frothexpert.quantities import format_number
 from frothexpert.shift import outcomes
@@ -44,6 +44,11 @@ class Moves:
         settles = time + site.levers[lever].wait
         self.due.append(MadeMove(station, lever, amount, time, settles, tuple(waiting)))
         return self.due[-1]
+
+    def add_seen(self, site: Site, station: str, advised: Move, steps: float, time: float) -> None:
+        """One that only its instrument shows. It came just before the sample at `time`."""
+        self.add(site, station, advised.lever, round(steps * advised.change, 6), time - 0.001)
+        self.due.rotate()  # ahead of those that a replay knows to be still to come
 
     def withdraw(self, entry: int | None) -> None:
         self.due = deque(move for move in self.due if move.entry != entry)

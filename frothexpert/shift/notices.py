@@ -6,6 +6,7 @@ The live loop and replay share it. It has no clock of its own: time comes with t
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,15 +14,17 @@ from frothexpert.advice.answers import Advice
 from frothexpert.advice.evidence import LOOK
 from frothexpert.advice.knowledge import CAMERA
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advice.signals import Key, Signal
+from frothexpert.advice.signals import Hold, Key, Signal
+from frothexpert.inference.rules import advice_text
 from frothexpert.quantities import format_number
-from frothexpert.shift import outcomes
+from frothexpert.shift import outcomes, targets
 from frothexpert.shift.calendar import clock
 from frothexpert.shift.ledger import Event, Ledger, MadeMove, Notice, State
 from frothexpert.shift.moves import Moves, vet
 from frothexpert.site import Site
 
 MADE = "the move was made"
+_AT_AN_EDGE = (Hold.LIMIT, Hold.ASTRAY, Hold.OBJECTION)  # which noise can cross again and again
 _CHATTER = 5  # times as long to clear, for a notice that came back soon after clearing
 
 
@@ -31,7 +34,7 @@ class Notices:
         self.moves = Moves(self.ledger)
         self.waiting: dict[Key, str] = {}  # why advice on the last row is not a notice
         self._asked_since: dict[Key, float] = {}
-        self._astray_since: dict[Key, float] = {}  # of levers that have left a notice's "from"
+        self._arrived_since: dict[Key, float] = {}  # of levers that stand at a notice's target
         self._keyed: Collection[tuple[str, str]] = ()
         self._renewed = False
 
@@ -89,6 +92,9 @@ class Notices:
         ledger, settings = self.ledger, self.site.settings.notices
         for row, now in enumerate(times.tolist()):
             self.waiting = {}
+            for notice in ledger.notices[:]:
+                if notice.advice.move:
+                    events.extend(self._notice_move(notice, rulings, row, now))
             for move in self.moves.start(now) if self.moves.due else ():
                 events.extend(self._make_way(move, now))
                 move.before = outcomes.condition(rulings, move, row)
@@ -100,6 +106,8 @@ class Notices:
                 least = settings.strong if self._quiet(key, now) else settings.clear_below
                 if rulings.belief(key, row) < least:
                     del self._asked_since[key]
+                elif self._quiet(key, now) and _at_an_edge(rulings.signals.get(key), row):
+                    self._asked_since[key] = now + _CHATTER * settings.clear_after
             for signal in given.get(row, ()):
                 events.extend(self._consider(signal, rulings, row, now))
         return events
@@ -120,10 +128,10 @@ class Notices:
     def _review(self, notice: Notice, rulings: Rulings, row: int, now: float) -> Iterator[Event]:
         settings, advice, key = self.site.settings.notices, notice.advice, notice.key
         cells = rulings.cells_at(key)
-        if advice.action not in self.site.actions or not cells:
+        if not (self._is_known(advice) and cells):
             yield from self._close(notice, now, "the site's files no longer have it")
             return
-        if notice.state == State.SHELVED:
+        if unshelved := notice.state == State.SHELVED:
             if now < notice.until:
                 return
             notice.state, notice.weak_since = State.NEW, now - _CHATTER * settings.clear_after
@@ -135,7 +143,8 @@ class Notices:
             self.ledger.notices.remove(notice)
             return
         signal = rulings.signals.get(key)
-        if advice.move and (cause := self._held(notice, signal, rulings, row)):
+        if advice.move and notice.showing and (cause := self._held(notice, signal, rulings, row)):
+            self._asked_since[key] = now
             yield from self._close(notice, now, cause, quiet=True)
             return
         if notice.stopped and not vet(self.site, self.ledger, advice, now)[1]:
@@ -146,19 +155,19 @@ class Notices:
         if weak and looked and LOOK in advice.sources:
             yield from self._close(notice, now, "a new look does not call for it")
             return
-        if signal and (cause := self._outdated(notice, signal, rulings, row, looked)):
-            self._asked_since[key] = now - settings.delay  # so that it is restated at once
-            yield from self._close(notice, now, cause)
-            return
-        if cause := self._overtaken(notice, rulings, row, now):
-            yield from self._close(notice, now, cause)
-            return
+        if signal and signal.given[row]:
+            if looked:  # other cells of a bank join it as it is
+                notice.advice = replace(advice, cells=rulings.explain(signal, row).cells)
+            if cause := self._outdated(notice, signal, rulings, row, now, unshelved):
+                self._asked_since[key] = now - settings.delay  # so that it is restated at once
+                yield from self._close(notice, now, cause)
+                return
         lost = weak and rulings.in_doubt(advice, row)
         yield from self._mark_lost(notice, lost, now)
         if lost or not weak:
             notice.weak_since = None
             return
-        if notice.weak_since is None and (self._renewed or self._keyed_at(cells)):
+        if notice.weak_since is None and (self._renewed or self._bears_on(advice, cells)):
             yield from self._close(notice, now, "no longer called for")
             return
         notice.weak_since = now if notice.weak_since is None else notice.weak_since
@@ -167,48 +176,70 @@ class Notices:
             self.ledger.failures.get(advice.station, {}).pop(advice.action, None)
             yield from self._close(notice, now, "no longer called for", quiet=True)
 
+    def _is_known(self, advice: Advice) -> bool:
+        action = self.site.actions.get(advice.action)
+        return action is not None and action.lever == (advice.move and advice.move.lever)
+
     def _outdated(
-        self, notice: Notice, signal: Signal, rulings: Rulings, row: int, looked: bool
+        self,
+        notice: Notice,
+        signal: Signal,
+        rulings: Rulings,
+        row: int,
+        now: float,
+        unshelved: bool,
     ) -> str:
-        """Why its step must be restated, if it must. Other cells of a bank join it as it is."""
-        move, steps = notice.advice.move, signal.steps
-        if not signal.given[row]:
-            return ""
-        if looked:
-            notice.advice = replace(notice.advice, cells=rulings.explain(signal, row).cells)
+        """Why its step must be restated, if it must."""
+        move, steps, cells = notice.advice.move, signal.steps, rulings.cells_at(notice.key)
         if not (move and steps and notice.showing):
             return ""
-        if looked and move.trial != steps.trial[row]:
+        if move.trial != steps.trial[row] and _looked(rulings, cells, row):
             return "a new look has changed the step"
         if move.start is None and not np.isnan(steps.start[row]):
             return f"{move.instrument} is now known"
-        keyed = move.instrument in self._keyed_at(rulings.cells_at(notice.key))
-        if keyed and move.start is not None and steps.start[row] != move.start:
-            return f"{move.instrument} was entered anew"
-        if self._renewed and abs(steps.change[row] - move.change) > 1e-6:
-            return "the new knowledge has changed the step"
-        return ""
+        gone = targets.travel(rulings, notice, row)
+        if gone and gone.steps and (unshelved or move.instrument in self._keyed_at(cells)):
+            return f"{move.instrument} has changed"
+        drifted = gone and gone.steps < -1
+        if not (drifted or unshelved or self._renewed):
+            return ""
+        fresh, stopped = vet(self.site, self.ledger, rulings.explain(signal, row), now)
+        assert fresh.move
+        if drifted and not stopped:  # a worsening process is the same notice, from where it now is
+            notice.advice = replace(notice.advice, move=fresh.move)
+            return ""
+        limits = self.site.cells[cells[0]].limits[move.lever]
+        return "its step has changed" if targets.differ(move, fresh.move, limits) else ""
 
-    def _overtaken(self, notice: Notice, rulings: Rulings, row: int, now: float) -> str:
-        """Once a lever is a whole step from where it stood, the target may lie the wrong way."""
-        move, key = notice.advice.move, notice.key
-        if not (move and notice.showing) or move.start is None or move.target is None:
-            return ""
-        known = (
-            rulings.runs[c].perception.numbers.get(move.instrument) for c in rulings.cells_at(key)
+    def _notice_move(
+        self, notice: Notice, rulings: Rulings, row: int, now: float
+    ) -> Iterator[Event]:
+        """A lever that has reached its target was moved, whether or not anyone said so."""
+        advice, key, move = notice.advice, notice.key, notice.advice.move
+        assert move
+        gone = targets.travel(rulings, notice, row) if notice.showing else None
+        keyed = self._keyed and move.instrument in self._keyed_at(rulings.cells_at(key))
+        # A keyed position that is far past the target more likely corrects a slip.
+        if not gone or not (0.5 <= gone.steps <= 2 if keyed else gone.steps >= 0.9):
+            self._arrived_since.pop(key, None)
+            return
+        lasted = now - self._arrived_since.setdefault(key, now) >= self.site.settings.notices.delay
+        started = takewhile(lambda due: due.time <= now, self.moves.due)
+        reported = any((m.station, m.lever) == (advice.station, move.lever) for m in started)
+        if (keyed or lasted) and self._is_known(advice) and not reported:
+            position = format_number(gone.position, move.unit, 3)
+            yield from self._close(notice, now, f"{move.instrument} has changed to {position}")
+            self.moves.add_seen(self.site, advice.station, move, gone.steps, gone.sampled)
+
+    def _bears_on(self, advice: Advice, cells: Collection[str]) -> bool:
+        """Whether the rules for an action read something that was just keyed."""
+        keyed, rulebase = self._keyed_at(cells), self.site.rulebase
+        return bool(keyed) and any(
+            subject.name in keyed
+            for rule, _ in rulebase.concluded_by.get(advice_text(advice.action), ())
+            for condition in filter(None, (rule.condition, rule.unless))
+            for subject in rulebase.evidence_under(condition)
         )
-        position = next(
-            (n[row] for n in known if n is not None and not np.isnan(n[row])), move.start
-        )
-        if abs(position - move.start) <= abs(move.target - move.start):
-            self._astray_since.pop(key, None)
-            return ""
-        delay = self.site.settings.notices.delay
-        if now - self._astray_since.setdefault(key, now) < delay:
-            return ""
-        # Someone may have moved it without saying so, so the advice waits before it returns.
-        self._asked_since[key] = now + self.site.levers[move.lever].wait - delay
-        return f"{move.instrument} has changed to {format_number(position, move.unit, 3)}"
 
     def _keyed_at(self, cells: Collection[str]) -> set[str]:
         return {reading for cell, reading in self._keyed if cell in cells}
@@ -238,9 +269,11 @@ class Notices:
         key = signal.station, action.name
         if any(notice.key == key for notice in self.ledger.notices):
             return
-        asked_for = now - self._asked_since.setdefault(key, now)
         cells = rulings.cells_at(key)
         entered = self._keyed_at(cells) | ({LOOK} if _looked(rulings, cells, row) else set())
+        if entered:
+            self._asked_since[key] = min(self._asked_since.get(key, now), now)
+        asked_for = now - self._asked_since.setdefault(key, now)
         at_once = bool(entered) and not entered.isdisjoint(rulings.explain(signal, row).sources)
         if not at_once and signal.belief[row] < settings.strong and self._quiet(key, now):
             self.waiting[key] = "it cleared by itself a short while ago"
@@ -311,13 +344,17 @@ class Notices:
         self, notice: Notice, now: float, why: str, *, quiet: bool = False
     ) -> Iterator[Event]:
         self.ledger.notices.remove(notice)
-        self._astray_since.pop(notice.key, None)
+        self._arrived_since.pop(notice.key, None)
         advice = notice.advice
         if quiet:
             subject = advice.move.lever if advice.move else advice.action
             self.ledger.cleared.setdefault(advice.station, {})[subject] = now
         if notice.state != State.ANSWERED:
             yield Event(now, "cleared", advice.station, f"{notice.title}: {why}", notice)
+
+
+def _at_an_edge(signal: Signal | None, row: int) -> bool:
+    return signal is not None and signal.hold is not None and signal.hold.item(row) in _AT_AN_EDGE
 
 
 def _looked(rulings: Rulings, cells: tuple[str, ...], row: int) -> bool:

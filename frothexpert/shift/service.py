@@ -70,7 +70,10 @@ def run_for_console(folder: Path) -> None:
     if not _acquire(lock):
         return
     # Its pipe closes however the console ends, on any system.
-    console = threading.Thread(target=os.read, args=(sys.stdin.fileno(), 1), daemon=True)
+    pipe = os.dup(0)
+    # On Windows, loading NumPy hangs while another thread is reading standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    console = threading.Thread(target=os.read, args=(pipe, 1), daemon=True)
     console.start()
 
     def going() -> bool:

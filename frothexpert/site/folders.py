@@ -61,7 +61,7 @@ def rule_files(folder: Path, suffix: str = "") -> list[Path]:
 
 @contextmanager
 def new_site(folder: Path) -> Iterator[Path]:
-    """A draft with knowledge/ and rules/, which is moved into `folder` only if all goes well."""
+    """A draft with knowledge/ and rules/, which is copied into `folder` only if all goes well."""
     if folder.exists() and (
         not folder.is_dir()
         or any((folder / part).exists() for part in ("knowledge", "rules", "state"))
@@ -79,8 +79,13 @@ def new_site(folder: Path) -> Iterator[Path]:
             (draft / ".gitignore").write_text("/state/\n", encoding="utf-8")
         yield draft
         folder.mkdir(parents=True, exist_ok=True)
-        for path in draft.iterdir():
-            shutil.move(path, folder / path.name)
+        # Copied, since on Windows a moved file keeps the temporary folder's private permissions.
+        for path in sorted(draft.rglob("*")):
+            copy = folder / path.relative_to(draft)
+            if path.is_dir():
+                copy.mkdir()
+            else:
+                shutil.copyfile(path, copy)
 
 
 def copy_starter(draft: Path) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from frothexpert.errors import InputError
-from frothexpert.tables.layout import squeezed
+from frothexpert.tables.layout import bare, squeezed
 from frothexpert.tables.stamps import is_stamp
 from frothexpert.tables.table import Table
 from frothexpert.tables.times import TIME_NAMES, time_columns
@@ -19,7 +19,9 @@ CELL, EMPTY = "cell", "empty"
 _TAG_NAMES = ("tag", "tag name", "tagname", "point", "signal", "variable", "item", "name")
 _VALUE_NAMES = ("value", "tag value", "val", "valor", "wert", "reading")
 _QUALITY = re.compile(r"(?:opc|data)?(?:quality|status|calidad)(?:code)?|(?:is)?good|questionable")
-_GOOD = re.compile(r"|good.*|ok|true|buen[ao]|19[2-9]|2[01]\d", re.I)  # OPC's are 192 to 219
+_GOOD = re.compile(
+    r"|good.*|ok|normal|auto|manual|true|buen[ao]|19[2-9]|2[01]\d", re.I
+)  # OPC's are 192 to 219
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Tagged:
 
     def _qualities(self, of: str) -> dict[str, str]:
         """The columns that say whether a column's samples are good, each with its kind."""
-        stem = squeezed(of)
+        stem = bare(of)
         kinds = {
             column: name[len(stem) :]
             for column, name in self._spare_names.items()
@@ -124,11 +126,12 @@ class Tagged:
             plain = self._qualities("").items()
             return {c: k for c, k in plain if k != "status" and not self._head.is_numeric(c)}
         # Wonderware's own Quality, beside OPC's, counts the other way.
-        return {column: kind for column, kind in kinds.items() if "opc" in kind} or kinds
+        opc = {column: kind for column, kind in kinds.items() if "opc" in kind}
+        return opc or {c: kind for c, kind in kinds.items() if kind != "status"} or kinds
 
     @cached_property
     def _spare_names(self) -> dict[str, str]:
-        names = {c: squeezed(c) for c in self._head.columns if c not in self._taken}
+        names = {c: bare(c) for c in self._head.columns if c not in self._taken}
         return {column: name for column, name in names.items() if _QUALITY.search(name)}
 
     def on_offer(self) -> Collection[str]:

@@ -20,7 +20,7 @@ TIME_NAMES = (
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?\s?m\.?)?", re.I)
 _MIDNIGHT = re.compile(r"[T ]00:00(?::00)?$")
 _HEADED_ZONE = re.compile(
-    r"(?<![a-z])(?:UTC|GMT)(?![a-z]) ?(?:([-+]) ?([01]?\d):?([0-5]\d)?)?", re.I
+    r"(?<![a-z])(?:UTC|GMT)(?![a-z]) ?(?:([-+−–]) ?([01]?\d(?:\.\d+)?):?([0-5]\d)?)?", re.I
 )
 _QUARTER_HOUR = 900  # clocks change on a quarter hour
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -68,8 +68,8 @@ class Clock:
         self.day_first = day_first
         self.states_offsets = False
         if stated := _HEADED_ZONE.search(" ".join(columns)):
-            east = timedelta(hours=int(stated[2] or 0), minutes=int(stated[3] or 0))
-            self.zone, self.states_offsets = timezone(-east if stated[1] == "-" else east), True
+            east = timedelta(hours=float(stated[2] or 0), minutes=int(stated[3] or 0))
+            self.zone, self.states_offsets = timezone(east if stated[1] == "+" else -east), True
         self._previous = np.nan  # the wall clock on the last row read
         self._repeated: tuple[bool, bool] | None = None  # (newest first, in the second pass)
 

@@ -5,7 +5,8 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, islice, product
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 from python_calamine import (
@@ -23,8 +24,8 @@ from frothexpert.tables.layout import Rows, expected_names
 from frothexpert.tables.numbers import decimal_mark
 
 _DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
-
 _PERCENT_STYLE = re.compile(rb'numFmtId="(?:9|10)"|formatCode="[^"]*%')
+_FORMATTED_WITHIN = 1_000  # lines; a sheet with no percentages by then is not searched further
 _LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number's format
 
 
@@ -60,7 +61,7 @@ class Sheet:
                 code="ambiguous-sheet",
             )
         best = max(fitting, key=lambda sheet: sheet.height * sheet.width, default=None)
-        self._percentages = _percent_columns(path, best) if best else []
+        self._percentages = _percent_cells(path, best) if best else {}
         self.height = best.total_height + 1 if best else 0
         self._sheet = best
         # Numbers that were pasted in as text show the mark, and true numbers are given the same.
@@ -73,9 +74,10 @@ class Sheet:
         source, line, size = self._sheet.iter_rows(), 1, 200
         mark = self.decimal_mark or "."
         while rows := list(islice(source, size)):
-            for column, row in product(self._percentages, rows):
-                if isinstance(share := row[column], int | float):
-                    row[column] = round(100.0 * share, 10)
+            for number, row in enumerate(rows, line):
+                for column in self._percentages.get(number, ()):
+                    if isinstance(share := row[column], int | float):
+                        row[column] = round(100.0 * share, 10)
             yield (
                 [[_text(cell, mark) for cell in row] for row in rows],
                 range(line, line + len(rows)),
@@ -94,22 +96,31 @@ def _text(cell: object, mark: str) -> str:
     return str(cell)
 
 
-def _percent_columns(path: Path, sheet: CalamineSheet) -> list[int]:
-    """Those that show 0.5 as 50%. Calamine gives no formats, and openpyxl is slow to load."""
+def _percent_cells(path: Path, sheet: CalamineSheet) -> dict[int, list[int]]:
+    """By line, those that show 0.5 as 50%. Calamine gives no formats, and openpyxl is slow."""
     if not zipfile.is_zipfile(path) or not sheet.start:
-        return []
+        return {}
     with zipfile.ZipFile(path) as archive:
         styled = "xl/styles.xml" in archive.namelist()
         if not (styled and _PERCENT_STYLE.search(archive.read("xl/styles.xml"))):
-            return []
+            return {}
     import openpyxl
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        top, left = sheet.start
-        rows = book[sheet.name].iter_rows(top + 1, top + 200, left + 1, left + sheet.width)
-        formats = {(n, c.number_format) for row in rows for n, c in enumerate(row) if c.value}
-    return sorted({n for n, form in formats if "%" in _LITERAL.sub("", form or "")})
+        left, found = sheet.start[1], {}
+        rows = book[sheet.name].iter_rows(1, sheet.total_height + 1, left + 1, left + sheet.width)
+        for line, row in enumerate(rows, 1):
+            if columns := [n for n, cell in enumerate(row) if _is_percent(cell.number_format)]:
+                found[line] = columns
+            elif line > _FORMATTED_WITHIN and not found:
+                break
+    return found
+
+
+@lru_cache(maxsize=256)
+def _is_percent(number_format: str | None) -> bool:
+    return "%" in _LITERAL.sub("", number_format or "")
 
 
 def _names_in(sheet: CalamineSheet, expected: Collection[str]) -> int:

@@ -33,6 +33,7 @@ def echoes(result):
         ("Data Quality", "Good", "Uncertain"),
         ("StatusCode", "0", "BadSensorFailure"),
         ("Quality,OPCQuality", "0,192", "1,24"),
+        ("Quality,Status", "Good,Running", "Bad,Running"),
         ("IsGood", "True", "False"),
         ("questionable", "FALSE", "TRUE"),
     ],
@@ -42,13 +43,15 @@ def test_a_sample_marked_bad_is_unknown(replay, heading, good, bad):
     assert echoes(replay(f"TagName,DateTime,Value,{heading}\n{rows}", "--json")) == [1, None]
 
 
-@pytest.mark.parametrize("heading", ["level.Quality", "level status", "Quality"])
+@pytest.mark.parametrize(
+    "heading", ["level.Quality", "level status", "level quality (OPC)", "Quality"]
+)
 def test_a_column_per_tag_can_have_its_quality_beside_it(replay, heading):
     table = f"time,level,{heading}\n{HEAD},90,Good\n{HEAD}:30,90,Bad"
     assert echoes(replay(table, "--json")) == [1, None]
 
 
-@pytest.mark.parametrize(("heading", "hour"), [("Timestamp (UTC)", "03"), ("Time UTC-03:00", "06")])
+@pytest.mark.parametrize(("heading", "hour"), [("Timestamp (UTC)", "03"), ("Time UTC−03:00", "06")])
 def test_a_zone_in_the_heading_counts(replay, heading, hour):
     result = replay(f"{heading},level\n{HEAD},90", "--json", "--zone", "Europe/Madrid")
     assert result.json["time"] == f"2025-03-14T{hour}:00:00+01:00"
@@ -67,7 +70,8 @@ def test_a_percentage_is_the_number_that_the_sheet_shows(replay):
         0.9,
     )
     book.active["C3"].number_format = "0.0%"
-    assert echoes(replay(book, "--json")) == [1]
+    book.active.append([None, f"{HEAD}:30", 70])
+    assert echoes(replay(book, "--json")) == [1, 0.5]
 
 
 def test_two_sheets_of_history_are_not_silently_made_one(replay):

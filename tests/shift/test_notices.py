@@ -175,19 +175,70 @@ def test_a_position_keyed_anew_restates_the_step(shift):
     assert shift.showing["reduce collector"].advice.move.say().endswith("from 20 to 18.4 g/t")
 
 
-def test_a_target_that_its_tag_has_passed_does_not_stand(shift):
-    shift.plant.values["rougher 1", "froth depth"] = 200
-    shift.film(3)
-    shift.wait(120)
-    shift.plant.values["rougher 1", "froth depth"] = 206
-    shift.wait(120)
-    assert shift.showing[LOWER].advice.move.target == 210
-    shift.plant.values["rougher 1", "froth depth"] = 230
-    shift.wait(300)
-    assert LOWER not in shift.showing
-    assert f"{LOWER}: froth depth has changed to 230 mm" in shift.said(Kind.CLEARED)
-    shift.wait(600)
-    assert shift.showing[LOWER].advice.move.target == 240
+@pytest.mark.parametrize("keyed", [True, False])
+def test_a_lever_that_reaches_its_target_must_settle_though_nobody_said_so(shift, keyed):
+    def stand(depth):
+        if keyed:
+            shift.do(shift.desk.reading("rougher 1", "froth depth", depth))
+        else:
+            shift.plant.values["rougher 1", "froth depth"] = depth
+            shift.wait(75)
+
+    stand(190)
+    shift.look("runny")
+    stand(shift.showing[LOWER].advice.move.target)
+    shift.restart()
+    shift.look("runny")
+    assert not shift.showing
+    assert "froth depth up by 18 mm" in shift.card().settling[0]
+    shift.wait(500)
+    shift.look("runny")
+    assert shift.showing[LOWER].advice.move.start == 208
+
+
+def test_a_notice_follows_a_process_that_gets_worse(shift):
+    for ph in np.linspace(9, 8, 40):
+        shift.plant.values["rougher 1", "pH"] = ph
+        shift.wait(60, step=30)
+    assert shift.showing["increase lime"].advice.move.start < 8.15
+    assert len([text for text in shift.said(Kind.RAISED) if "lime:" in text]) == 1
+
+
+def test_noise_on_an_objection_neither_chatters_nor_undoes_a_decline(shift):
+    def waver():
+        for tails in (0.1, 0.14) * 6:
+            shift.plant.values["rougher 2", "tails grade"] = tails
+            shift.wait(60)
+
+    shift.look("sticky")
+    waver()
+    assert len(shift.said(Kind.RAISED)) == 1
+    shift.plant.values["rougher 2", "tails grade"] = 0.05
+    shift.look("sticky")
+    shift.do(shift.desk.decline(shift.showing["reduce collector"].id, "a trial is running"))
+    waver()
+    assert [notice.state for notice in shift.desk.board.notices] == ["answered"]
+
+
+def test_a_shelved_move_returns_within_the_limits_of_its_day(shift):
+    shift.plant.values["rougher 1", "froth depth"] = 190
+    shift.look("runny")
+    shift.do(shift.desk.shelving(shift.showing[LOWER].id, 120))
+    shift.edit("knowledge/levers.toml", "limits = [100, 300]", "limits = [100, 195]")
+    shift.wait(130)
+    assert shift.showing[LOWER].advice.move.target == 195
+
+
+def test_renaming_a_lever_or_a_rule_under_a_notice_does_no_harm(shift):
+    shift.plant.values["apart", "air flow"] = 0
+    shift.wait(150)
+    shift.plant.values["apart", "air flow"] = np.nan
+    shift.wait(90)
+    shift.edit("rules/level-and-air.rules", "rule no air", "rule air is off")
+    assert shift.showing["check the air supply"].evidence_lost
+    shift.look("runny")
+    shift.edit("knowledge/levers.toml", '[lever."pulp level"]', "[lever.level]")
+    assert f"{LOWER}: the site's files no longer have it" in shift.said(Kind.CLEARED)
 
 
 def test_new_knowledge_reaches_a_standing_step(shift):
