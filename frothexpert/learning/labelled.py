@@ -27,6 +27,7 @@ _DECIMALS = 5  # of a camera's measurements, which keeps examples.csv readable
 class Labelled:
     examples: list[Example]
     notes: list[str] = field(default_factory=list)  # what was left out or could not be used
+    frame_size: tuple[int, int] | None = None  # where all its frames have one
 
 
 def read_labelled(
@@ -177,7 +178,7 @@ def examine(
     total = None if any(map(recordings.is_video, every)) else len(every)
     examples: list[Example] = []
     problems: Counter[str] = Counter()
-    damaged = []
+    damaged, sizes = [], set()
     for froth, paths in files.items():
         samples = (
             sample
@@ -189,6 +190,7 @@ def examine(
             if finding.unreadable:
                 damaged.append((origin, finding.unreadable))
                 continue
+            sizes.update([finding.cut.size] if finding.cut else [])
             problems.update(filter(None, [finding.problem]))
             numbers = {k: round(v, _DECIMALS) for k, v in finding.measurements.items() if v == v}
             examples.append(Example(froth, readings=numbers, origin=origin))
@@ -202,4 +204,6 @@ def examine(
     if damaged:
         names = some([origin for origin, _ in damaged])
         notes.append(f"Files skipped, since they cannot be read: {len(damaged):,} ({names}).")
-    return Labelled(examples, notes)
+    if len(sizes) > 1:
+        notes.append("The frames differ in size, which changes their texture.")
+    return Labelled(examples, notes, sizes.pop() if len(sizes) == 1 else None)

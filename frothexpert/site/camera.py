@@ -17,6 +17,7 @@ class Camera(BaseModel):
     # Frames a second, where image files are an unbroken run. Videos and streams carry their times.
     frame_rate: PositiveFloat | None = None
     mm_per_pixel: PositiveFloat | None = None
+    frame_size: tuple[PositiveInt, PositiveInt] | None = None  # frames of any other are refused
 
     # Only what lies within all of these is froth.
     region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None  # x y w h

@@ -33,6 +33,7 @@ def examiner_for(site: Site, cell: SiteCell) -> Examiner:
         measure=bool(taken & MEASUREMENTS.keys()),
         signature=bool(taken - MEASUREMENTS.keys()),
         mm_per_pixel=camera_of(cell).mm_per_pixel,
+        frame_size=camera_of(cell).frame_size,
     )
 
 

@@ -114,6 +114,11 @@ class Layout:
         return Fault("ragged-row", message, self.place(line, row), cure)
 
 
+def unescaped(cell: str) -> str:
+    """Without the apostrophe that keeps text from being a formula."""
+    return cell[1:] if cell[:1] == "'" and cell[1:2] in ("-", "+", "=", "@") else cell
+
+
 def is_total(row: list[str]) -> bool:
     """Whether a table's last row is a spreadsheet's row of totals."""
     words = [cell.strip() for cell in row if cell.strip() and not is_number(cell)]
@@ -155,7 +160,9 @@ def find_layout(
             cure="Add a first row that names the columns.",
         )
     named = max(index for index, cell in enumerate(header) if cell.strip()) + 1
-    columns = tuple(" ".join(c.split()) or f"column {i}" for i, c in enumerate(header[:named], 1))
+    columns = tuple(
+        unescaped(" ".join(c.split())) or f"column {i}" for i, c in enumerate(header[:named], 1)
+    )
     below = rows[at + 1 :]
     widths = Counter(
         len(row) for row in below if len(row) >= named and not "".join(row[len(header) :]).strip()

@@ -1,6 +1,5 @@
 """Rows under a header: a whole small table, or one chunk of a large one."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -9,11 +8,9 @@ from operator import itemgetter
 import numpy as np
 
 from frothexpert.errors import InputError, Place
-from frothexpert.tables.layout import Layout
+from frothexpert.tables.layout import Layout, unescaped
 from frothexpert.tables.numbers import Numbers, UnclearMark, is_number, parse_numbers
 from frothexpert.tables.times import Clock
-
-_ESCAPED_FORMULA = re.compile(r"'[-+=@]")
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,7 @@ class Table:
 
     def text(self, column: str) -> list[str]:
         """The column without padding, or the apostrophe that keeps text from being a formula."""
-        cells = map(str.strip, self.cells(column))
-        return [c[1:] if c[:1] == "'" and _ESCAPED_FORMULA.match(c) else c for c in cells]
+        return list(map(unescaped, map(str.strip, self.cells(column))))
 
     def says(self, column: str, *words: str) -> np.ndarray:
         """The rows that hold one of these words, in any case; none, if there is no such column."""

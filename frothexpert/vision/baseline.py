@@ -39,6 +39,7 @@ class Baseline:
     limit: float
     normal: Texture
     usual: Quality
+    always_dull: tuple[int, ...]  # tiles, such as those of a housing that is in view
 
     def score(self, texture: Texture) -> Score:
         row = texture.row
@@ -74,6 +75,7 @@ class Baseline:
             "weights": self.normal.weights.tolist(),
             "peak": self.normal.peak,
             "usual": self.usual._asdict(),
+            "always_dull": self.always_dull,
         }
 
     @classmethod
@@ -90,6 +92,7 @@ class Baseline:
             float(content["limit"]),
             Texture(np.array(content["weights"], float, ndmin=2), float(content["peak"])),
             Quality(**{name: float(value) for name, value in dict(content["usual"]).items()}),
+            tuple(map(int, content["always_dull"])),
         )
         if len(baseline.normal.weights) != len(baseline.method.aspects):
             raise ValueError("the weights are those of another method")

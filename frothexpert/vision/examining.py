@@ -11,7 +11,7 @@ import numpy as np
 
 from frothexpert.errors import InputError, Place, located
 from frothexpert.vision import measuring, usability
-from frothexpert.vision.baseline import Baseline, Score
+from frothexpert.vision.baseline import Baseline, Score, format_size
 from frothexpert.vision.frames import Frame, Sample
 from frothexpert.vision.picture import EIGHTH, Picture
 from frothexpert.vision.region import Cut, Region
@@ -40,6 +40,7 @@ class Finding:
     relit: tuple[Texture, ...] = ()  # in the method's other lights, when learning
     score: Score | None = None
     smear: float = 0.0
+    dull: np.ndarray | None = None  # tiles, when learning or at fault; less those that always are
     measurements: dict[str, float] = field(default_factory=dict)
 
 
@@ -77,6 +78,7 @@ class Examiner:
     measure: bool = False
     signature: bool = False
     mm_per_pixel: float | None = None
+    frame_size: tuple[int, int] | None = None  # where measurements hold for one size only
     learning: bool = False  # the findings are for a baseline
 
     def findings(self, samples: Iterable[Sample]) -> Generator[Finding]:
@@ -105,6 +107,13 @@ class Examiner:
         picture = shot.picture()
         if picture is None:
             return Finding(name, time, "the frame cannot be read", shot.unreadable)
+        if self.frame_size not in (None, picture.size):
+            raise InputError(
+                f"the frame's size is {format_size(picture.size)}, not the camera's frame_size",
+                place=Place(name),
+                cure="Use frames of the size in cells.toml, or teach the site anew from this size.",
+                code="other-view",
+            )
         baseline = self.baseline
         if baseline:
             with located(Place(name)):
@@ -121,6 +130,10 @@ class Examiner:
         measurements = self._measure(picture, shot, before, last) if self.measure else {}
         if self.signature:
             measurements |= signature(picture)
+        score = baseline.score(texture) if baseline else None
+        dull = usability.dull_tiles(picture) if self.learning or (score and score.fault) else None
+        if baseline and dull is not None:
+            dull[list(baseline.always_dull)] = False
         return Finding(
             name,
             time,
@@ -132,7 +145,8 @@ class Examiner:
                 method.texture(Picture(light(picture.gray), self.region))
                 for light in (method.lights if self.learning else ())
             ),
-            score=baseline.score(texture) if baseline else None,
+            score=score,
+            dull=dull,
             smear=usability.smear(quality, baseline.usual) if baseline else 0.0,
             measurements=measurements,
         )

@@ -123,7 +123,8 @@ def fit_baseline(findings: Iterable[Finding], method: Method) -> tuple[Baseline,
         intake.seconds or None,
     )
     cut = intake.cut
-    return Baseline(method, cut.size, cut.fingerprint, monitor, limit, normal, usual), report
+    dull = tuple(np.flatnonzero(intake.dull > intake.frames.seen / 2).tolist())
+    return Baseline(method, cut.size, cut.fingerprint, monitor, limit, normal, usual, dull), report
 
 
 class _Intake:
@@ -132,6 +133,7 @@ class _Intake:
     def __init__(self) -> None:
         self.seen = 0
         self.seconds = 0.0
+        self.dull = np.zeros(1)  # per tile, the frames in which it was
         self._last_time: float | None = None
         self.frames: Spread[tuple[str, tuple[Texture, ...], Quality]] = Spread(MOST_FRAMES)
         self.left_out: list[tuple[str, str]] = []
@@ -159,6 +161,8 @@ class _Intake:
             )
         self.frames.add((finding.name, (finding.texture, *finding.relit), finding.quality))
         self.variation.add(thumbnail)
+        if finding.dull is not None:
+            self.dull = self.dull + finding.dull
 
     def leave_out(self, name: str, why: str) -> None:
         self.reasons[why] += 1

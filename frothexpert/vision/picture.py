@@ -47,6 +47,7 @@ class Picture:
         self._contrast = total / np.maximum(count, 1e-6)
         self._contrasts: dict[int, np.ndarray] = {}
         self._edges: dict[int, np.ndarray] = {}
+        self._laplacians: dict[int, np.ndarray] = {}
 
     def tiles(self, image: np.ndarray) -> np.ndarray:
         """The mean over each tile of an image at half size."""
@@ -63,6 +64,11 @@ class Picture:
                 else cv2.pyrDown(self.edges(level - 1))
             )
         return self._edges[level]
+
+    def laplacian(self, level: int) -> np.ndarray:
+        if level not in self._laplacians:
+            self._laplacians[level] = cv2.Laplacian(self.levels[level], cv2.CV_16S)
+        return self._laplacians[level]
 
     def contrast(self, level: int) -> np.ndarray:
         """The standard deviation of gray around each pixel of a level."""

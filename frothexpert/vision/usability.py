@@ -16,6 +16,8 @@ BLOCKED = "the view is blocked"
 BLURRED = "the picture is badly blurred"
 NOISY = "the picture is mostly noise"
 SMEARED = "the picture is smeared, from vibration or too long an exposure"
+DIRTY = "part of the view is dirty or out of focus"
+BROKEN = "the picture is broken up"
 FROZEN = "the picture is frozen"
 
 
@@ -29,13 +31,14 @@ class Quality(NamedTuple):
     detail: float  # at quarter size, against the contrast
     upright: float  # the log of detail across the picture, against that down it
     slanted: float  # the same, for its two diagonals
+    repeated: float  # share of the rows that copy the one above, as where a stream broke off
 
 
 def quality_of(picture: Picture) -> Quality:
     levels, masks = picture.levels, picture.masks
     tiles = picture.tile_contrast[picture.froth_tiles]
     contrast = _near_top(tiles, 0.05)
-    half, quarter, eighth = (_detail(levels[at], masks[at]) for at in (HALF, QUARTER, EIGHTH))
+    half, quarter, eighth = (_detail(picture, level) for level in (HALF, QUARTER, EIGHTH))
     smallest = levels[EIGHTH] if masks[EIGHTH] is None else levels[EIGHTH][masks[EIGHTH] != 0]
     saturated = cv2.threshold(levels[HALF], 249, 1, cv2.THRESH_BINARY)[1]
     across, down, falling, rising = _detail_by_direction(levels[HALF], masks[HALF])
@@ -49,6 +52,7 @@ def quality_of(picture: Picture) -> Quality:
         detail=quarter / max(contrast, 1),
         upright=math.log(across / down),
         slanted=math.log(falling / rising),
+        repeated=_repeated_rows(levels[EIGHTH]),
     )
 
 
@@ -73,6 +77,7 @@ def problem_with(quality: Quality, usual: Quality | None = None) -> str | None:
         BLURRED: quality.sharpness < sharpness
         or quality.coarse_sharpness < 0.43
         or quality.detail < 0.17,
+        BROKEN: quality.repeated > 0.1,
         NOISY: quality.sharpness > noise,
     }
     return next((problem for problem, found in failed.items() if found), None)
@@ -81,6 +86,12 @@ def problem_with(quality: Quality, usual: Quality | None = None) -> str | None:
 def smear(quality: Quality, usual: Quality) -> float:
     """How far detail has been lost in one direction. Froth's own changes favour none for long."""
     return math.hypot(quality.upright - usual.upright, quality.slanted - usual.slanted)
+
+
+def dull_tiles(picture: Picture) -> np.ndarray:
+    """The froth's tiles that show little detail. A large bubble's move on, and a droplet's stay."""
+    detail = picture.tiles(cv2.convertScaleAbs(picture.laplacian(HALF)))[picture.froth_tiles]
+    return np.asarray(detail < 0.35 * _near_top(detail, 0.2))
 
 
 def repeats(picture: Picture, earlier: Picture) -> bool:
@@ -93,9 +104,11 @@ def repeats(picture: Picture, earlier: Picture) -> bool:
     return _near_top(picture.tiles(change.astype(np.float32))[picture.froth_tiles], 0.25) < 0.4
 
 
-def _detail(image: np.ndarray, mask: np.ndarray | None) -> float:
+def _detail(picture: Picture, level: int) -> float:
     """The root mean square of the Laplacian; never zero."""
-    return float(cv2.meanStdDev(cv2.Laplacian(image, cv2.CV_16S), mask=mask)[1][0, 0]) + 1e-6
+    return (
+        float(cv2.meanStdDev(picture.laplacian(level), mask=picture.masks[level])[1][0, 0]) + 1e-6
+    )
 
 
 def _detail_by_direction(image: np.ndarray, mask: np.ndarray | None) -> list[float]:
@@ -106,6 +119,11 @@ def _detail_by_direction(image: np.ndarray, mask: np.ndarray | None) -> list[flo
     inner = None if mask is None else mask[1:-1:6, 1:-1]
     middles = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in sides)
     return [cv2.norm(row[:, 1:-1], middle, cv2.NORM_L2, inner) + 1e-6 for middle in middles]
+
+
+def _repeated_rows(image: np.ndarray) -> float:
+    change = cv2.reduce(cv2.absdiff(image[1:], image[:-1]), 1, cv2.REDUCE_MAX)
+    return np.count_nonzero(change <= 1) / len(change)
 
 
 def _near_top(values: np.ndarray, share_above: float) -> float:

@@ -9,11 +9,12 @@ import numpy as np
 from frothexpert.errors import Fault, InputError
 from frothexpert.vision.examining import Finding
 from frothexpert.vision.sight import Direction, Sight
-from frothexpert.vision.usability import SMEARED
+from frothexpert.vision.usability import DIRTY, SMEARED
 
 _FAULTS_SHOWN = 5
-# A smear looks like smooth froth. Stretched bubbles can pass for one, but only in a frame or two.
+# A smear or dirt looks like smooth froth. Large bubbles can pass for either, but not for long.
 _SMEARED = ((1, 10), (1.0, 0.45))  # frames, and the median smear that so many may show
+_DIRTY = ((1, 3, 7), (0.4, 0.15, 0.04))  # frames at fault, and the share dull in all of them
 
 
 class Tally:
@@ -27,6 +28,7 @@ class Tally:
         self.skipped: list[Fault] = []
         self._smoothness = array("d")  # of the frames that were scored
         self._smear = array("d")
+        self._always_dull: np.ndarray | None = None
         self._measured: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
         for finding in findings:
             self.add(finding)
@@ -43,6 +45,8 @@ class Tally:
             self.limit = finding.score.limit
             self._smoothness.append(finding.score.smoothness)
             self._smear.append(finding.smear)
+        if (dull := finding.dull) is not None:
+            self._always_dull = dull if self._always_dull is None else self._always_dull & dull
         for key, value in finding.measurements.items():
             self._measured[key].append(value)
 
@@ -65,9 +69,9 @@ class Tally:
             scores = np.array(self.tq)
             scores = scores[~np.isnan(scores)]
             tq = float(np.quantile(scores, 0.5, method="lower"))
-            if tq > self.limit and np.median(self._smear) > np.interp(len(scores), *_SMEARED):
-                return Sight(False, SMEARED, frames=self.frames, unusable=unusable, skipped=skipped)
             faults = int((scores > self.limit).sum())
+            if tq > self.limit and (flaw := self._flaw_of_the_camera(faults)):
+                return Sight(False, flaw, frames=self.frames, unusable=unusable, skipped=skipped)
             smooth = np.median(np.array(self._smoothness)[scores >= tq]) > 0
             direction = "smooth" if smooth else "coarse"
         measurements = {key: _middle(key, np.array(got)) for key, got in self._measured.items()}
@@ -83,6 +87,13 @@ class Tally:
             measurements,
             skipped,
         )
+
+    def _flaw_of_the_camera(self, faults: int) -> str | None:
+        """What would explain a fault, and shows only over several frames."""
+        if np.median(self._smear) > np.interp(len(self._smear), *_SMEARED):
+            return SMEARED
+        dull = 0 if self._always_dull is None else self._always_dull.mean()
+        return DIRTY if dull > np.interp(faults, *_DIRTY) else None
 
 
 def _middle(key: str, values: np.ndarray) -> float:

@@ -156,6 +156,9 @@ def test_frames_become_a_site_that_advises_from_frames(found, frames):
     dark = plant.json("advise", "--frames", later / "fina" / "dark.png")
     assert [advice["action"] for advice in dark["advice"]] == ["check the camera"]
 
+    cv2.imwrite(str(later / "small.png"), np.zeros((200, 200), np.uint8))
+    assert "frame_size" in plant.refuses("advise", "--frames", later / "small.png")
+
     third = frames("third", {"media": 2.5}, count=12)
     assert 'no froth type "media"' in plant.refuses("teach", third)
     plant.edit("vocabulary.toml", '"fina"', '"fina", "media"')
@@ -179,3 +182,11 @@ def test_slips_in_a_table_of_words_are_pointed_out(run, tmp_path):
     assert 'is "Watry" a slip for "Watery"?' in said
     assert 'is "gray" a slip for "grey"?' in said
     assert '["dark", "grey", "gray"]' in (tmp_path / "plant/knowledge/vocabulary.toml").read_text()
+
+
+def test_a_heading_that_a_spreadsheet_would_take_for_a_formula(run, tmp_path):
+    rows = [f"{n + 50 * (n % 2)},{'fine' if n % 2 else 'coarse'}" for n in range(30)]
+    (tmp_path / "sizes.csv").write_text("\n".join(["-200 mesh %,froth", *rows]))
+    assert run("init", "plant", "--from", "sizes.csv").code == 0
+    answer = run("--site", "plant", "advise", "--reading=-200 mesh %=70", "--json").json
+    assert answer["froth"]["type"] == "fine"

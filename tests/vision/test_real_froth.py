@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
@@ -71,3 +72,26 @@ def test_heavy_compression_is_usable(run, site_folder, outside_data):
     video = outside_data / "froth-video" / "compressed.avi"
     assert run("--site", site_folder, "baseline", video, "--rate", 3).code == 0
     assert "Texture: normal" in run("--site", site_folder, "scan", video, "--rate", 2).out
+
+
+def dirty(image):
+    image[100:400, 100:400] = cv2.GaussianBlur(image, (0, 0), 8)[100:400, 100:400]
+
+
+def broken(image):
+    image[250:] = image[250]
+
+
+@pytest.mark.parametrize("spoil", [dirty, broken])
+def test_a_dirty_lens_or_a_broken_picture_moves_no_lever(
+    run, site_folder, outside_data, save, tmp_path, spoil
+):
+    photos = outside_data / "froth-photos"
+    assert run("--site", site_folder, "baseline", photos / "fit" / "low").code == 0
+    images = [cv2.imread(str(file)) for file in sorted((photos / "check" / "low").iterdir())[:8]]
+    for image in images:
+        spoil(image)
+    answer = run(
+        "--site", site_folder, "advise", "--frames", save(tmp_path / "x", images), "--json"
+    )
+    assert [advice["action"] for advice in answer.json["advice"]] == ["check the camera"]

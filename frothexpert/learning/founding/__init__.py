@@ -74,7 +74,7 @@ def _from_frames(
         for name in SIGNATURE
         if (number := Number.of(name, [readings[name] for readings in usable], camera=True))
     ]
-    return _write(draft, Plan(types.names, {}, numbers), data), frames
+    return _write(draft, Plan(types.names, {}, numbers, frames.frame_size), data), frames
 
 
 def _write(draft: Path, plan: Plan, data: Path) -> Site:

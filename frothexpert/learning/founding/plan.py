@@ -61,6 +61,7 @@ class Plan:
     types: tuple[str, ...]
     features: Mapping[str, Sequence[str]]  # the values of each
     numbers: Sequence[Number]
+    frame_size: tuple[int, int] | None = None
 
 
 def distinct(words: Iterable[str]) -> list[str]:

@@ -19,6 +19,11 @@ def site_files(plan: Plan, source: str) -> dict[str, str]:
         "knowledge/levers.toml": _actions(plan),
         "rules/froth.rules": _rules(plan),
     }
+    if plan.frame_size:
+        parts["knowledge/cells.toml"] = [
+            "\n[cell.cell.camera]",
+            f"frame_size = {[*plan.frame_size]}",
+        ]
     return {path: "\n".join([origin, *lines, ""]) for path, lines in parts.items()}
 
 
