@@ -1,10 +1,12 @@
 """Evidence in, advice out."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
+from typing import SupportsFloat
 
 from frothexpert.advice.answers import Consultation
 from frothexpert.advice.consulting import consultation
@@ -84,7 +86,7 @@ class Advisor:
         """One row of evidence, from what people type."""
         description = parse_observations(self.site.vocabulary, observations)
         names = self.site.reading_names
-        numbers = {names.find(name): value for name, value in (readings or {}).items()}
+        numbers = {names.find(name): _number(value) for name, value in (readings or {}).items()}
         sight: Sight | None = None
         if frames is not None:
             from frothexpert.site.viewing import look_at  # loads the image libraries
@@ -118,3 +120,11 @@ class Advisor:
     def _run(self, cell: Cell, evidence: Evidence, history: History | None) -> Run:
         perception = Perception(self.site, self.network, cell, evidence)
         return Run(perception, self._engine.run(perception.rows, history))
+
+
+def _number(value: SupportsFloat | str) -> float:
+    """Whatever is no number, such as None or a historian's "Bad Input", is unknown."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan

@@ -33,7 +33,7 @@ def ask(run, folder):
 
 
 def test_its_knowledge_passes_its_scenarios(ask):
-    assert ask("test", "--json").json["passed"] == 39
+    assert ask("test", "--json").json["passed"] == 41
 
 
 def test_both_its_networks_answer_as_they_did(ask):

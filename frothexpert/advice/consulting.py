@@ -24,6 +24,8 @@ def consultation(rulings: Rulings, cell: str, row: int, sight: Sight | None = No
     froth, texture = diagnosis(perception, row), _texture(sight) if sight else None
     advice = rulings.advice(row, cell, why=True)
     withheld = rulings.withheld(row, cell)
+    if not (advice or withheld) and froth.type not in (None, *knowledge.normal_types):
+        withheld = list(rulings.blocked(row, cell))  # or an abnormal froth would get the all-clear
     if knowledge.froth_types:
         question = _question(perception, row) if froth.type is None else None
         looks_normal = texture and texture.state == "normal" and not perception.said[row].any()

@@ -118,19 +118,25 @@ class Perception:
         self.trust = np.minimum(np.minimum(self.enough, self.familiar), self.credible)
 
     @cached_property
+    def telling(self) -> Floats:
+        """1 where a type is named, and a half or less where the answer is "I can't tell".
+
+        That keeps every belief under a quarter, so that such an answer brings no move of its own.
+        """
+        sure = np.minimum(self.trust, self.types.max(axis=1, initial=0))
+        return np.where(sure > THRESHOLD, 1, sure)
+
+    @cached_property
     def believed(self) -> Floats:
-        """The belief in each type that rules read. A named type keeps more than one half, so that
-        it gets its advice; where the answer is "I can't tell" the beliefs fall away quickly."""
-        trust = self.trust[:, None]
-        return np.minimum(self.types, trust) * np.minimum(trust / THRESHOLD, 1)
+        """The belief in each type that rules read. A named type keeps more than one half."""
+        return np.minimum(self.types, self.trust[:, None]) * self.telling[:, None]
 
     @cached_property
     def named(self) -> np.ndarray:
         """The position of the froth's type, or -1 for "I can't tell"."""
         if not self.knowledge.froth_types:
             return np.full(self.evidence.rows, -1)
-        sure = np.minimum(self.trust, self.types.max(axis=1)) > THRESHOLD
-        return np.where(sure, self.types.argmax(axis=1), -1)
+        return np.where(self.telling > THRESHOLD, self.types.argmax(axis=1), -1)
 
     @cached_property
     def mode(self) -> np.ndarray:
@@ -164,7 +170,7 @@ class Perception:
         beliefs = self._by_feature(self.said * self.credible[:, None] + self.measured)
         states = [1 - self.credible, np.minimum(1 - self.familiar, self.enough), self.disputed]
         built_in = {
-            FROTH: Beliefs(self.believed, 1 - self.trust),
+            FROTH: Beliefs(self.believed, 1 - self.trust * self.telling),
             DESCRIPTION: Beliefs(
                 np.stack(states, axis=1), np.where(self.inputs.any(axis=1), 0.0, 1.0)
             ),

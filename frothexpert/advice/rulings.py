@@ -11,7 +11,7 @@ from frothexpert.advice.plant import MODES
 from frothexpert.advice.signals import Hold, Key, Run, Signal, find_signals, objections, rank
 from frothexpert.inference.conditions import Condition, IsUnknown, Leaf, Moved, Not, Wrapper
 from frothexpert.inference.explanation import Explainer, Line
-from frothexpert.inference.rules import Rule, advice_text
+from frothexpert.inference.rules import Advise, Rule, advice_text
 from frothexpert.inference.windows import History
 from frothexpert.quantities import format_number
 
@@ -67,6 +67,17 @@ class Rulings:
             if signal.hold is not None and signal.hold[row]
             if (belief := run.belief(signal.action.name).item(row)) >= self.knowledge.policy.show
         ]
+
+    def blocked(self, row: int, cell: str) -> Iterator[Withheld]:
+        """What rules would advise, but for their `unless`."""
+        explainer, show = Explainer(self.runs[cell].evaluation, row), self.knowledge.policy.show
+        for rule in self.knowledge.rulebase.rules:
+            if rule.unless and explainer.strength(rule) < show:
+                belief = rule.certainty * explainer.supported(rule.condition)
+                actions = (c.action for c in rule.conclusions if isinstance(c, Advise))
+                yield from (
+                    Withheld(a, belief, rule.unless.text) for a in actions if belief >= show
+                )
 
     def explain(self, signal: Signal, row: int, *, why: bool = False) -> Advice:
         """A signal that is given on a row, with the reasons of the cell that asks most."""

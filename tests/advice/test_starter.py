@@ -47,6 +47,33 @@ def test_a_lever_far_outside_its_limits_calls_for_a_look_and_no_leap(advisor, st
     assert "150 g/t, over a step outside its limit of 50 g/t" in answer.advice[0].because[0]
 
 
+def test_a_reading_that_is_no_number_is_unknown(advisor, sticky):
+    answer = advisor.advise(*sticky, readings={"tails": "Bad Input", "pH": None})
+    assert answer.readings == {"tails grade": None, "pH": None}
+    assert answer.advice[0].not_checked == ("tails grade",)
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        "baseball size; weak; bright metallic; no windows; steady",
+        "small bubbles; no windows; strength: medium",
+    ],
+)
+def test_i_cant_tell_brings_no_move(advisor, seen):
+    answer = advisor.advise(seen)
+    assert (answer.froth.type, answer.advice) == (None, ())
+
+
+def test_an_abnormal_froth_whose_cures_are_blocked_gets_no_all_clear(site_folder, sticky):
+    (site_folder / "rules" / "reagents.rules").write_text(
+        "rule cut\n if froth is sticky unless pH is low then advise check the feed assay"
+    )
+    (site_folder / "rules" / "readings.rules").unlink()
+    answer = Advisor.load(site_folder).advise(*sticky, readings={"pH": 8})
+    assert (answer.status, answer.withheld[0].cause) == (Status.HELD_BACK, "pH is low")
+
+
 def test_why_explains_what_is_held_back(run, starter_folder, sticky):
     options = ("--reading", "collector=10", "--why")
     assert (
