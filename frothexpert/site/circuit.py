@@ -45,7 +45,7 @@ def build_levers(
             table.wait,
             table.resolution or 10 ** math.floor(math.log10(table.largest_step / 5)),
             position,
-            table.inverted,
+            table.inverted and position is not None,
             table.percent,
             table.cap_per_shift or math.inf,
         )

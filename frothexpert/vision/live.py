@@ -92,3 +92,5 @@ class LiveCamera:
                         self._sight = window.look(sample) or self._sight
                     self._seen = time.monotonic()
                     self.looks += 1
+                else:  # it may be only just late, and a whole wait would skip it
+                    due = time.monotonic() + self._period / 4

@@ -1,6 +1,7 @@
 """A frame's froth, prepared once for everything that is asked of it."""
 
 import cv2
+import numba
 import numpy as np
 
 from frothexpert.vision.region import Region
@@ -31,9 +32,8 @@ class Picture:
 
         half = self.levels[HALF]
         self._tile = max(8, min(half.shape) // _TILES_DOWN)
-        mean = self.tiles(half.astype(np.float32))
-        variance = self.tiles(cv2.multiply(half, half, dtype=cv2.CV_32F)) - mean * mean
-        self.tile_contrast = np.sqrt(np.maximum(variance, 0))
+        mean, square = _tile_moments(half, self._tile)
+        self.tile_contrast = np.sqrt(np.maximum(square - mean * mean, 0))
         mask = self.masks[HALF]
         self.froth_tiles = np.ones(mean.shape, bool)
         if mask is not None:
@@ -50,10 +50,8 @@ class Picture:
         self._laplacians: dict[int, np.ndarray] = {}
 
     def tiles(self, image: np.ndarray) -> np.ndarray:
-        """The mean over each tile of an image at half size."""
-        down, across = (side // self._tile for side in image.shape)
-        whole = image[: down * self._tile, : across * self._tile]
-        return cv2.resize(whole, (across, down), interpolation=cv2.INTER_AREA)
+        """The mean size, over each tile, of an image of whole numbers at half size."""
+        return _tile_moments(image, self._tile)[0]
 
     def edges(self, level: int) -> np.ndarray:
         """The range of gray around each pixel at half size, scaled down to a level from there."""
@@ -75,6 +73,25 @@ class Picture:
         if level not in self._contrasts:
             self._contrasts[level] = cv2.resize(self._contrast, self.levels[level].shape[::-1])
         return self._contrasts[level]
+
+
+@numba.njit(cache=True, nogil=True)
+def _tile_moments(image: np.ndarray, tile: int) -> np.ndarray:
+    """Each tile's mean size and mean square, in one pass where OpenCV would take four."""
+    down, across = image.shape[0] // tile, image.shape[1] // tile
+    moments = np.empty((2, down, across), np.float32)
+    for band in range(down):
+        sizes, squares = np.zeros(across * tile, np.int32), np.zeros(across * tile, np.int32)
+        for y in range(band * tile, (band + 1) * tile):
+            row = image[y]
+            for x in range(len(sizes)):
+                value = np.int32(row[x])
+                sizes[x] += abs(value)
+                squares[x] += value * value
+        for at in range(across):
+            moments[0, band, at] = sizes[at * tile : (at + 1) * tile].sum() / tile**2
+            moments[1, band, at] = squares[at * tile : (at + 1) * tile].sum() / tile**2
+    return moments
 
 
 _WHOLE = Region()

@@ -43,7 +43,7 @@ def quality_of(picture: Picture) -> Quality:
     saturated = cv2.threshold(levels[HALF], 249, 1, cv2.THRESH_BINARY)[1]
     across, down, falling, rising = _detail_by_direction(levels[HALF], masks[HALF])
     return Quality(
-        brightest=_near_top(smallest.ravel(), 0.01),
+        brightest=_near_top(smallest.ravel().astype(np.float32), 0.01),
         contrast=contrast,
         saturated=cv2.mean(saturated, masks[HALF])[0],
         featureless=np.count_nonzero(tiles < 0.1 * contrast) / len(tiles),
@@ -90,7 +90,7 @@ def smear(quality: Quality, usual: Quality) -> float:
 
 def dull_tiles(picture: Picture) -> np.ndarray:
     """The froth's tiles that show little detail. A large bubble's move on, and a droplet's stay."""
-    detail = picture.tiles(cv2.convertScaleAbs(picture.laplacian(HALF)))[picture.froth_tiles]
+    detail = picture.tiles(picture.laplacian(HALF))[picture.froth_tiles]
     return np.asarray(detail < 0.35 * _near_top(detail, 0.2))
 
 
@@ -101,7 +101,7 @@ def repeats(picture: Picture, earlier: Picture) -> bool:
     change = cv2.absdiff(picture.levels[HALF], earlier.levels[HALF])
     if cv2.mean(change, picture.masks[HALF])[0] > 5:  # the usual case, settled cheaply
         return False
-    return _near_top(picture.tiles(change.astype(np.float32))[picture.froth_tiles], 0.25) < 0.4
+    return _near_top(picture.tiles(change)[picture.froth_tiles], 0.25) < 0.4
 
 
 def _detail(picture: Picture, level: int) -> float:
@@ -112,17 +112,17 @@ def _detail(picture: Picture, level: int) -> float:
 
 
 def _detail_by_direction(image: np.ndarray, mask: np.ndarray | None) -> list[float]:
-    """The size of second differences across, down and along each diagonal, on every sixth row."""
-    above, row, below = (image[first : first - 2 or None : 6] for first in range(3))
+    """The size of second differences across, down and along each diagonal, on every eighth row."""
+    above, row, below = (image[first : first - 2 or None : 8] for first in range(3))
     sides = [(row[:, :-2], row[:, 2:]), (above[:, 1:-1], below[:, 1:-1])]
     sides += [(above[:, :-2], below[:, 2:]), (above[:, 2:], below[:, :-2])]
-    inner = None if mask is None else mask[1:-1:6, 1:-1]
+    inner = None if mask is None else mask[1:-1:8, 1:-1]
     middles = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in sides)
     return [cv2.norm(row[:, 1:-1], middle, cv2.NORM_L2, inner) + 1e-6 for middle in middles]
 
 
 def _repeated_rows(image: np.ndarray) -> float:
-    change = cv2.reduce(cv2.absdiff(image[1:], image[:-1]), 1, cv2.REDUCE_MAX)
+    change = cv2.absdiff(image[1:], image[:-1]).max(axis=1)
     return np.count_nonzero(change <= 1) / len(change)
 
 
