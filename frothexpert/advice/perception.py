@@ -201,8 +201,12 @@ class Perception:
         return Beliefs(np.stack(textures, axis=1), np.isnan(self.tq) * 1.0)
 
     def _one_of(self, position: np.ndarray | int, count: int) -> Beliefs:
-        chosen = (self.zeros + position)[:, None] == np.arange(count)
-        return Beliefs(chosen * 1.0, 1.0 - chosen.any(axis=1))
+        chosen = np.reshape(position, (-1, 1)) == np.arange(count)
+        rows = self.evidence.rows
+        return Beliefs(
+            np.broadcast_to(chosen * 1.0, (rows, count)),
+            np.broadcast_to(1.0 - chosen.any(axis=1), rows),
+        )
 
     def _by_feature(self, nodes: Floats) -> dict[str, Beliefs]:
         return {

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
+
+import numpy as np
 
 from frothexpert.advice.answers import Advice, Move, Withheld
 from frothexpert.advice.evidence import LOOK
 from frothexpert.advice.knowledge import CAMERA, TEXTURE, TQ, Knowledge
 from frothexpert.advice.plant import MODES
 from frothexpert.advice.signals import Hold, Key, Run, Signal, find_signals, objections, rank
+from frothexpert.fuzzy.degrees import Floats
 from frothexpert.inference.conditions import Condition, IsUnknown, Leaf, Moved, Not, Wrapper
 from frothexpert.inference.explanation import Explainer, Line
 from frothexpert.inference.rules import Advise, Rule, advice_text
@@ -19,6 +22,9 @@ from frothexpert.quantities import format_number
 class Rulings:
     def __init__(self, knowledge: Knowledge, runs: Mapping[str, Run]) -> None:
         self.knowledge, self.runs = knowledge, runs
+        # Notices ask for these on every row.
+        self._cells_at: dict[Key, tuple[str, ...]] = {}
+        self._beliefs: dict[Key, Floats] = {}
 
     @cached_property
     def signals(self) -> dict[Key, Signal]:
@@ -31,14 +37,21 @@ class Rulings:
 
     def cells_at(self, key: Key) -> tuple[str, ...]:
         """The cells that an action at a station bears on."""
-        station, action = key[0], self.knowledge.actions.get(key[1])
-        served = self.knowledge.stations.get((station, action.lever or ""), ()) if action else ()
-        return tuple(cell for cell in served or (station,) if cell in self.runs)
+        if key not in self._cells_at:
+            station, action = key[0], self.knowledge.actions.get(key[1])
+            served = self.knowledge.stations.get((station, action.lever or "")) if action else None
+            self._cells_at[key] = tuple(cell for cell in served or (station,) if cell in self.runs)
+        return self._cells_at[key]
 
     def belief(self, key: Key, row: int) -> float:
         """How far the rules call for an action, whether or not it may be given."""
-        asked = max((self.runs[c].belief(key[1]).item(row) for c in self.cells_at(key)), default=0)
-        return max(asked, self.signals[key].belief.item(row)) if key in self.signals else asked
+        if key not in self._beliefs:
+            asked = [self.runs[cell].belief(key[1]) for cell in self.cells_at(key)]
+            asked += [self.signals[key].belief] if key in self.signals else []
+            if not asked:
+                return 0
+            self._beliefs[key] = reduce(np.maximum, asked)
+        return self._beliefs[key].item(row)
 
     def in_doubt(self, advice: Advice, row: int) -> bool:
         """Whether the rules behind earlier advice could still hold, were their evidence known."""

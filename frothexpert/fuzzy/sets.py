@@ -125,4 +125,5 @@ class FuzzySet:
         """Degrees for a 1-D array. They are 0 for NaN and infinity, where scikit-fuzzy gives 1."""
         with np.errstate(all="ignore"):  # steep bells and sigmoids overflow to the right answer
             degrees = _SHAPES[self.shape].membership(values, self.numbers)
-        return np.where(np.isfinite(values), degrees, 0.0)
+        finite = np.isfinite(values)
+        return degrees if finite.all() else np.where(finite, degrees, 0.0)

@@ -90,6 +90,8 @@ class Evaluation:
             doubts = [doubt(self.conclusions[t]) for t in self.rulebase.statements.get(name, ())]
             return reduce(np.minimum, doubts, self._constant(1))
         if self._scope.evidence[name].variable:
+            if name not in self.rows.numbers:
+                return self._nothing_known[-1]
             if name not in self._missing:
                 self._missing[name] = np.isnan(self.number(name)).astype(float)
             return self._missing[name]
@@ -113,6 +115,13 @@ class Evaluation:
                 value[np.isnan(value) & (possible == 0)] = output.default
             values[name] = value
         return values
+
+    @cached_property
+    def _nothing_known(self) -> Degree:
+        """Shared by all the readings that were not given, which in a replay may be most."""
+        degree = graded(self._constant(0), self._constant(1))
+        degree.flags.writeable = False
+        return degree
 
     def _constant(self, value: float) -> Floats:
         return np.full(self.rows.count, float(value))
@@ -154,6 +163,8 @@ class Evaluation:
             # Only an output's set can be named without any rule concluding it.
             concluded = self.conclusions.get(statement.text)
             return self._constant(0)[None] if concluded is None else concluded
+        if subject.variable and name not in self.rows.numbers:
+            return self._nothing_known
         if subject.variable:
             supported = subject.variable.sets[statement.term].membership(self.number(name))
         elif name in self.rows.beliefs:
