@@ -13,7 +13,8 @@ _NUMBER = r"(?P<number>[-+]?(?:\d+(?:[.,]\d+)?|\.\d+))\s*(?P<percent>%|percent\b
 _BELIEF_FIRST = re.compile(rf"{_NUMBER}\s*(?P<value>\S.*)", re.IGNORECASE)
 _BELIEF_LAST = re.compile(rf"(?P<value>.*[^\s(:=])[\s(:=]+{_NUMBER}\)?", re.IGNORECASE)
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)")
-_AND = re.compile(r"(?:^|\s)(?:and|or|&|y|et|und)\s|/", re.IGNORECASE)
+JOINER = "(?:and|or|&|y|et|und)"
+_AND = re.compile(rf"(?:^|\s){JOINER}\s|/", re.IGNORECASE)
 NEXT_SHARE = re.compile(r"(?<=[^\W\d])(?<!\bis)(?<!\bare) (?=\d[\d.,]*(?: ?% ?| )[^\W\d])", re.I)
 _RATIO = re.compile(r"\b(\d\d) ?/ ?(\d\d)%? ([^/;,]+)/")  # 60/40 dark brown/dark gray
 _NOT = re.compile(r"(?:not|no|isn't) ", re.IGNORECASE)

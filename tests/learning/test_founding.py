@@ -190,3 +190,11 @@ def test_a_heading_that_a_spreadsheet_would_take_for_a_formula(run, tmp_path):
     assert run("init", "plant", "--from", "sizes.csv").code == 0
     answer = run("--site", "plant", "advise", "--reading=-200 mesh %=70", "--json").json
     assert answer["froth"]["type"] == "fine"
+
+
+@pytest.mark.parametrize("joiner", [" and ", " y ", " ", ", "])
+def test_what_joins_two_beliefs_is_no_part_of_a_value(run, tmp_path, joiner):
+    rows = ["dark,thin", "pale,thick", f'"60% dark{joiner}40% pale",thin'] * 3
+    (tmp_path / "log.csv").write_text("\n".join(["colour,froth", *rows]))
+    assert run("init", "plant", "--from", "log.csv").code == 0
+    assert '["dark", "pale"]' in (tmp_path / "plant/knowledge/vocabulary.toml").read_text()

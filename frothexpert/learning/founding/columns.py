@@ -13,7 +13,7 @@ import numpy as np
 from frothexpert import limits
 from frothexpert.advice.knowledge import BUILT_IN
 from frothexpert.errors import InputError, Place
-from frothexpert.fuzzy.observation import NEXT_SHARE
+from frothexpert.fuzzy.observation import JOINER, NEXT_SHARE
 from frothexpert.learning.founding.plan import LONGEST_NAME, Number, Plan, distinct, froth_types
 from frothexpert.learning.labelled import labelled_rows, some
 from frothexpert.names import key, listed
@@ -25,7 +25,7 @@ _MOST_VALUES = 50
 _BELIEF = r"\d*[.,]?\d+\s*%?"
 _GRADED = re.compile(rf"{_BELIEF}\s*(?<=[\s%])([^\d\s].*)|(.*?[^\d\s])[\s(:]+{_BELIEF}\)?")
 _IS_BELIEF = re.compile(r"\d\s*%|(?<![\d.,])(?:0?[.,]\d|1[.,]0+\b)")
-_BETWEEN = re.compile(r"(?<!\d),|,(?!\d)|[;/\n]|\s(?:and|or|&)\s", re.IGNORECASE)
+_BETWEEN = re.compile(rf"(?<!\d),|,(?!\d)|[;/\n]|\s{JOINER}\s", re.IGNORECASE)
 _IDENTITY = re.compile(r"(?:.* )?id|index|row|no\.?|#|unnamed: \d+")
 
 
@@ -139,8 +139,10 @@ def _values(cells: list[str]) -> list[str]:
     own, unless both colours are values too."""
     values, wordy = [], {}
     for cell in cells:
-        spaced = NEXT_SHARE.sub(";", cell) if _IS_BELIEF.match(cell) or "%" in cell[:5] else cell
-        parts = [part.strip(" \"'“”‘’.") for part in _BETWEEN.split(spaced) if part.strip()]
+        pieces = _BETWEEN.split(cell)
+        if _IS_BELIEF.match(cell) or "%" in cell[:5]:
+            pieces = [share for piece in pieces for share in NEXT_SHARE.split(piece)]
+        parts = [piece.strip(" \"'“”‘’.") for piece in pieces if piece.strip()]
         graded = [
             _GRADED.fullmatch(part) if len(part) < 2 * LONGEST_NAME else None for part in parts
         ]
