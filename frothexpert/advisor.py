@@ -44,6 +44,11 @@ class Advisor:
         # On first use, so that bad input is refused before a network is trained and stored.
         return networks.in_service(self.site) if self.site.froth_types else None
 
+    @property
+    def rows_at_once(self) -> int:
+        """How many independent rows of one cell to put in a run."""
+        return max(DEGREES_AT_ONCE // max(len(self.site.rulebase.rules), 100), 1)
+
     def advise(
         self,
         *observations: str,

@@ -3,7 +3,8 @@
 import json
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,16 @@ def retrieve(path: Path, *, version: int, cure: str) -> dict[str, Any]:
         raise InputError("the file is damaged", place=Place(str(path)), cure=cure) from None
     require_format(found, version, Place(str(path)))
     return dict(content)
+
+
+@contextmanager
+def retrieving(path: Path, *, version: int, cure: str) -> Iterator[dict[str, Any]]:
+    """As `retrieve`, but content that the block cannot make sense of counts as damage too."""
+    content = retrieve(path, version=version, cure=cure)
+    try:
+        yield content
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError("the file is damaged", place=Place(str(path)), cure=cure) from None
 
 
 def require_format(found: object, version: int, place: Place) -> None:

@@ -113,7 +113,7 @@ def _moves(
         hold = signal.hold = np.zeros(len(signal.belief), np.int8)
         asked = reduce(np.maximum, (run.belief(signal.action.name) for run in served.values()))
         hold[(asked >= policy.show) & ~signal.given] = Hold.CELL
-        if len(served) > 1:
+        if len(served) > 1 and signal.given.any():
             hold[signal.given & _objected_to(knowledge, signal, served)] = Hold.OBJECTION
         for opposite in ways:
             if opposite is not signal:

@@ -103,10 +103,11 @@ class Notices:
             for notice in ledger.notices[:]:
                 events.extend(self._review(notice, rulings, row, now))
             for key in list(self._asked_since):
-                least = settings.strong if self._quiet(key, now) else settings.clear_below
+                quiet = self._quiet(key, now)
+                least = settings.strong if quiet else settings.clear_below
                 if rulings.belief(key, row) < least:
                     del self._asked_since[key]
-                elif self._quiet(key, now) and _at_an_edge(rulings.signals.get(key), row):
+                elif quiet and _at_an_edge(rulings.signals.get(key), row):
                     self._asked_since[key] = now + _CHATTER * settings.clear_after
             for signal in given.get(row, ()):
                 events.extend(self._consider(signal, rulings, row, now))

@@ -7,17 +7,16 @@ moment leaves the old one in use or the new.
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from frothexpert.addresses import without_secrets
-from frothexpert.errors import InputError, Place
-from frothexpert.files import retrieve, store
+from frothexpert.errors import InputError
+from frothexpert.files import retrieving, store
 from frothexpert.names import key
 from frothexpert.site.model import Site, SiteCell
 from frothexpert.site.regions import region_of
@@ -120,7 +119,7 @@ def require_in_use(site: Site, cell: SiteCell, method: str | None = None) -> Rec
 def number_in_use(site: Site, cell: SiteCell) -> int | None:
     if site.state is None or not _path(site, cell, "in-use").exists():
         return None
-    with _reading(_path(site, cell, "in-use")) as roster:
+    with retrieving(_path(site, cell, "in-use"), version=FORMAT, cure=_RENEW) as roster:
         return int(roster["number"])
 
 
@@ -143,7 +142,7 @@ def _numbers(site: Site, cell: SiteCell) -> list[int]:
 
 
 def _load(site: Site, cell: SiteCell, number: int) -> Record:
-    with _reading(_path(site, cell, number)) as content:
+    with retrieving(_path(site, cell, number), version=FORMAT, cure=_RENEW) as content:
         return Record(
             number,
             Baseline.from_dict(content["baseline"]),
@@ -176,12 +175,3 @@ def _stem(cell: SiteCell) -> str:
     names = key(cell.name), key(cell.ore or "")
     words = re.findall(r"[a-z0-9]+", " ".join(names)[:40])
     return "-".join([*words, hashlib.sha256("\n".join(names).encode()).hexdigest()[:8]])
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[dict[str, Any]]:
-    content = retrieve(path, version=FORMAT, cure=_RENEW)
-    try:
-        yield content
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise InputError("the file is damaged", place=Place(str(path)), cure=_RENEW) from None

@@ -15,7 +15,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from frothexpert.errors import InputError, Place
-from frothexpert.files import retrieve, store
+from frothexpert.files import retrieving, store
 from frothexpert.names import listed
 from frothexpert.network import Layout, Network, Settings
 from frothexpert.site.examples import Example, examples_digest, learn, read_examples, readings_taken
@@ -91,7 +91,7 @@ def read_roster(site: Site) -> Roster:
     if site.state is None or not roster_path(site).exists():
         return Roster()
     cure = "Move its folder aside; a new network is then trained."
-    with _reading(roster_path(site), cure) as content:
+    with retrieving(roster_path(site), version=FORMAT, cure=cure) as content:
         roster = Roster(**content)
         if not all(0 <= number <= roster.latest for number in roster.numbers):
             raise ValueError
@@ -128,14 +128,14 @@ def add_candidate(site: Site, record: Record, examples: Sequence[Example]) -> in
 
 
 def load(site: Site, number: int) -> Record:
-    with _reading(_paths(site, number)[0], _RENEW) as content:
+    with retrieving(_paths(site, number)[0], version=FORMAT, cure=_RENEW) as content:
         network, verdict = Network.from_dict(content.pop("network")), content.pop("verdict")
         return Record(network, **content, verdict=verdict and Verdict(**verdict))
 
 
 def load_examples(site: Site, number: int) -> list[Example]:
     """What a network was trained on."""
-    with _reading(_paths(site, number)[1], _RENEW) as content:
+    with retrieving(_paths(site, number)[1], version=FORMAT, cure=_RENEW) as content:
         examples = []
         for froth, description, numbers, *rest in content["examples"]:
             pairs = zip(content["readings"], numbers, strict=True)
@@ -200,7 +200,7 @@ def _cached(site: Site) -> Network:
     content = repr((examples_digest(site), site.layout, _sets(site), Settings(), FORMAT))
     name = hashlib.sha256(content.encode()).hexdigest()[:16]
     path = user_cache_path("frothexpert", appauthor=False) / f"network-{name}.json"
-    with suppress(InputError), _reading(path, _RENEW) as stored:
+    with suppress(InputError), retrieving(path, version=FORMAT, cure=_RENEW) as stored:
         return Network.from_dict(stored)
     network = learn(site, read_examples(site), Settings())
     with suppress(OSError):  # a user with no cache folder still gets advice
@@ -226,12 +226,3 @@ def _add(site: Site, roster: Roster, record: Record, examples: Sequence[Example]
 def _paths(site: Site, number: int) -> tuple[Path, Path]:
     folder = roster_path(site).parent
     return folder / f"{number}.json", folder / f"{number}-examples.json"
-
-
-@contextmanager
-def _reading(path: Path, cure: str) -> Iterator[dict[str, Any]]:
-    content = retrieve(path, version=FORMAT, cure=cure)
-    try:
-        yield content
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise InputError("the file is damaged", place=Place(str(path)), cure=cure) from None

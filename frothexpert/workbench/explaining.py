@@ -9,7 +9,7 @@ import numpy as np
 from frothexpert.advice.evidence import Moment, tq_ratio
 from frothexpert.advice.plant import Cell
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advisor import DEGREES_AT_ONCE, Advisor
+from frothexpert.advisor import Advisor
 from frothexpert.fuzzy.variables import Variable
 from frothexpert.fuzzy.vocabulary import Feature, say_beliefs
 from frothexpert.inference.explanation import Explainer, Line
@@ -66,7 +66,7 @@ def why_not(
 def smallest_changes(advisor: Advisor, cell: Cell, moment: Moment) -> list[Change]:
     """For each piece of evidence, the least change to it alone that alters the advice."""
     trials = sorted(_trials(advisor, moment), key=lambda trial: trial[0].size)
-    step = max(DEGREES_AT_ONCE // max(len(advisor.site.rulebase.rules), 100), 1)
+    step = advisor.rows_at_once
     smallest: dict[str, Change] = {}
     for start in range(0, len(trials), step):
         batch = [

@@ -11,7 +11,7 @@ from frothexpert.advice.evidence import Evidence, sight_of, tq_ratio
 from frothexpert.advice.knowledge import TEXTURES
 from frothexpert.advice.plant import RUNNING, Cell
 from frothexpert.advice.rulings import Rulings
-from frothexpert.advisor import DEGREES_AT_ONCE, Advisor
+from frothexpert.advisor import Advisor
 from frothexpert.errors import Fault
 from frothexpert.fuzzy.degrees import Flags
 from frothexpert.inference.rules import Rule, advice_text
@@ -123,7 +123,7 @@ class _Sweeper:
     def run(self) -> Sweep:
         site, rows = self.site, self.descriptions.rows
         textures = (None, *TEXTURES, "unusable") if site.tq else (None,)
-        step = max(DEGREES_AT_ONCE // max(len(site.rulebase.rules), 100), 1)
+        step = self.advisor.rows_at_once
         for texture in textures:
             for start in range(0, len(rows), step):
                 self._try(rows[start : start + step], texture)
